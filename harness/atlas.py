@@ -1,0 +1,172 @@
+"""Named places on a sphere, put to a model in templates, and decoded from its states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from refute.harness.arrays import Array
+from refute.harness.claims import Requirement
+from refute.harness.decoding import Decoding, familywise_p, permuted_r2
+from refute.harness.errors import NotApplicable
+from refute.harness.estimates import Bootstrap, Estimate
+from refute.harness.globe import to_vectors
+from refute.harness.regression import LeaveOneOut, leave_groups_out
+from refute.harness.rules import SHARE, Check, Significant
+from refute.harness.states import States
+from refute.harness.subjects import Subject
+from refute.harness.templates import Template
+
+MOST_COMPONENTS = 128
+_PERMUTATIONS = 999
+_FOLDS = 8
+
+# What a study of this kind leaves open. `Settings.choice` names the one being tried.
+ATLAS_CHOICES = {
+    "unstandardised": "PCA of the raw states",
+    "pca_in_fold": "PCA fitted without the held-out object",
+    "odd_templates": "only the first, third, … template",
+    "even_templates": "only the second, fourth, … template",
+}
+
+
+@dataclass(frozen=True)
+class Places:
+    names: Sequence[str]
+    longitude: Array  # degrees, 0 to 360; a flat chart is cut at 0
+    latitude: Array
+
+    @cached_property
+    def vectors(self) -> Array:
+        return to_vectors(self.longitude, self.latitude)
+
+
+class Atlas:
+    """Everything here covers `subject.layers`, and is computed once."""
+
+    def __init__(
+        self, subject: Subject, places: Places, templates: Sequence[Template], *, chat: bool = False
+    ) -> None:
+        self.subject, self.places, self.chat = subject, places, chat
+        self._choice = subject.settings.choice or ""
+        halves = {"odd_templates": slice(0, None, 2), "even_templates": slice(1, None, 2)}
+        self._kept = halves.get(self._choice, slice(None))
+        self._all_templates = templates
+        self.templates = templates[self._kept]
+        self.bootstrap = Bootstrap(len(places.names), subject.settings.seed)
+
+    def scores(self, components: int | None = None) -> Array:
+        """[layers, objects, templates, components] in the leading principal components."""
+        held = self._scores.shape[-1]
+        if components is not None and components > held:
+            holder = "the states have" if self.subject.source != "features" else "the file holds"
+            raise NotApplicable(f"it needs {components} components, and {holder} {held}")
+        return self._scores[..., :components]
+
+    def decoding(self, components: int) -> Decoding:
+        """Each object predicted by a regression fitted on all the others."""
+        if self._choice == "pca_in_fold":
+            return self.held_out(np.arange(len(self.places.names)), components)
+        return self._leave_one_out(components)[0]
+
+    def r2(self, components: int) -> Estimate:
+        return self.bootstrap.estimate(self.decoding(components).r2)
+
+    def above_chance(self, components: int) -> list[Check]:
+        """Beating the null is not enough, since held-out R² under permutation is well below 0."""
+        decoding, null = self._leave_one_out(components)
+        p_value = Estimate.exact(familywise_p(decoding.r2[0], null))
+        return [
+            Check(f"top-{components} R²", self.r2(components), SHARE),
+            Check("permutation p", p_value, Significant(0.05)),
+        ]
+
+    def all_axes(self, components: int) -> Check:
+        worst = self.bootstrap.estimate(self.decoding(components).worst_r2)
+        return Check(f"top-{components} R² in the worst direction", worst, SHARE)
+
+    def null_r2(self, components: int) -> Array:
+        """For each layer, the 95th percentile of R² when positions are dealt out at random."""
+        return np.asarray(np.quantile(self._leave_one_out(components)[1], 0.95, axis=0))
+
+    def best_layer(self, components: int) -> int:
+        return self.subject.layers[int(self.decoding(components).r2[0].argmax())]
+
+    def has_longitude(self, components: int) -> Requirement:
+        """Either equatorial axis is decoded, with an interval above 0."""
+        axes = self.decoding(components).axis_r2
+        y, z = (self.bootstrap.estimate(axes[..., axis]).low > 0 for axis in (1, 2))
+        return Requirement(y | z, f"the top {components} components hold no east and west at all")
+
+    def held_out(self, groups: Array, components: int) -> Decoding:
+        """Each group of objects predicted by a regression and a PCA that never saw it.
+
+        One PCA serves an eighth of the groups, and is fitted without any of them. The resampled
+        unit is the group.
+        """
+        labels = np.unique(groups, return_inverse=True)[1]
+        if labels.max() + 1 < _FOLDS:
+            raise NotApplicable(f"it needs at least {_FOLDS} groups to hold out")
+        self.scores(components)
+        key = self, labels.tobytes(), components
+        return self.subject.once(key, lambda: self._held_out(labels, components))
+
+    def _held_out(self, labels: Array, components: int) -> Decoding:
+        from refute.harness.pca import held_out_scores
+
+        seed, targets = self.subject.settings.seed, self.places.vectors
+        folds = np.random.default_rng(seed).permutation(labels.max() + 1) % _FOLDS
+        rows = np.repeat(folds[labels], len(self._all_templates))
+        predictions = np.zeros((len(self.subject.layers), len(targets), len(self.templates), 3))
+        for index, layer in enumerate(self.subject.layers):
+            # Narrower fits are leading columns of a wider one, so 8 and 32 share their PCA.
+            scores = self._states.derive(
+                held_out_scores, layer, folds=rows, components=max(components, 32), **self._options
+            )["scores"]
+            for fold, features in enumerate(scores):
+                features = self._grid(features[:, :components])
+                held = np.flatnonzero(folds == fold)
+                predictions[index] += leave_groups_out(features, targets, labels, held)
+        return Decoding(predictions, targets, Bootstrap(len(folds), seed).weights[:, labels])
+
+    def _leave_one_out(self, components: int) -> tuple[Decoding, Array]:
+        def compute() -> tuple[Decoding, Array]:
+            targets = self.places.vectors
+            ranks = np.tile(np.arange(len(targets)), (_PERMUTATIONS, 1))
+            orders = np.random.default_rng(self.subject.settings.seed).permuted(ranks, axis=1)
+            predictions, null = [], []
+            for features in self.scores(components):
+                fit = LeaveOneOut(features)
+                predictions.append(fit.predict(targets))
+                null.append(permuted_r2(fit, targets, orders))
+            decoding = Decoding(np.stack(predictions), targets, self.bootstrap.weights)
+            return decoding, np.stack(null, axis=1)
+
+        return self.subject.once((self, components), compute)
+
+    @cached_property
+    def _scores(self) -> Array:
+        return np.stack([self._grid(self._layer_scores(layer)) for layer in self.subject.layers])
+
+    def _layer_scores(self, layer: int) -> Array:
+        from refute.harness.pca import principal_scores
+
+        derived = self._states.derive(
+            principal_scores, layer, components=MOST_COMPONENTS, **self._options
+        )
+        return derived["scores"]
+
+    def _grid(self, rows: Array) -> Array:
+        return rows.reshape(len(self.places.names), -1, rows.shape[-1])[:, self._kept]
+
+    @property
+    def _options(self) -> dict[str, object]:
+        standardise = self._choice != "unstandardised"
+        return {"standardise": standardise, "device": self.subject.settings.device}
+
+    @cached_property
+    def _states(self) -> States:
+        bare = self.subject.names_only
+        texts = [n if bare else t.fill(n) for n in self.places.names for t in self._all_templates]
+        return self.subject.states(texts, chat=self.chat)

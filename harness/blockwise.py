@@ -1,0 +1,91 @@
+"""Capture for a model larger than memory: all prompts through one block, then through the next.
+
+Each offloaded block is read once for the whole prompt set, not once a batch.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from accelerate.utils import align_module_device, has_offloaded_params
+
+from refute.harness.arrays import Array
+from refute.harness.batches import Batch
+from refute.harness.digests import digest
+from refute.harness.hooks import hidden_of, replaced
+from refute.harness.models import Model
+from refute.harness.progress import progress
+from refute.harness.residual import from_numpy, to_numpy
+from refute.harness.runner import Job
+
+Call = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+@torch.inference_mode()
+def block_by_block(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
+    """The whole stream is saved after each block, so a kill costs one block."""
+    cache, layout = job.runner.cache, digest([batch.prompts for batch in batches])
+    carried = [digest([key, layout]) for key in job.keys]
+    with _resident(model.module.get_input_embeddings()):
+        streams, calls = zip(*(_arguments(model, batch) for batch in batches), strict=True)
+    done = [layer for layer in range(job.missing[0]) if cache.has(carried[layer])]
+    if done:
+        saved = cache.read_all(carried[done[-1]])
+        streams = tuple(from_numpy(saved[str(index)]) for index in range(len(batches)))
+    layers = range(done[-1] + 1 if done else 0, len(job.keys))
+    with progress(job.provenance["model"], len(layers), "blocks") as bar:
+        for layer in layers:
+            if layer:
+                streams = _through(model, layer - 1, streams, calls)
+            ends = [
+                s.flatten(0, 1)[b.ends(s.device)] for s, b in zip(streams, batches, strict=True)
+            ]
+            cache.write(
+                job.keys[layer], {"states": to_numpy(torch.cat(ends))[order]}, job.provenance
+            )
+            whole = {str(index): to_numpy(stream) for index, stream in enumerate(streams)}
+            cache.write(carried[layer], whole, {**job.provenance, "kind": "unfinished"})
+            cache.discard(carried[layer - 1])
+            bar.update()
+    cache.discard(carried[-1])
+
+
+def _arguments(model: Model, batch: Batch) -> tuple[torch.Tensor, list[Call]]:
+    """The embeddings, and what the model would hand to each block beside the stream."""
+    calls: list[Call] = []
+
+    def note(hidden: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
+        calls.append(((hidden, *args), kwargs))
+        return hidden
+
+    with ExitStack() as stack:
+        for block in model.blocks:
+            stack.enter_context(replaced(block, note))
+        model.decoder(**batch.inputs(model))
+    return calls[0][0][0].cpu(), [(args[1:], kwargs) for args, kwargs in calls]
+
+
+def _through(
+    model: Model, index: int, streams: tuple[torch.Tensor, ...], calls: tuple[list[Call], ...]
+) -> tuple[torch.Tensor, ...]:
+    block = model.blocks[index]
+    with _resident(block):
+        return tuple(
+            hidden_of(block(stream.to(model.device), *call[index][0], **call[index][1])).cpu()
+            for stream, call in zip(streams, calls, strict=True)
+        )
+
+
+@contextmanager
+def _resident(block: torch.nn.Module) -> Iterator[None]:
+    """Fetch offloaded weights once, and stop accelerate from dropping them after each call."""
+    with ExitStack() as stack:
+        offloaded: list[Any] = [
+            module for module in block.modules() if has_offloaded_params(module)
+        ]
+        for module in offloaded:
+            stack.enter_context(align_module_device(module))
+            module._hf_hook.offload = False
+            stack.callback(setattr, module._hf_hook, "offload", True)
+        yield

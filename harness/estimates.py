@@ -1,0 +1,147 @@
+"""Numbers with 95% intervals, and the resampling that gives them.
+
+A statistic is computed under a matrix of weights on the independent units. Row 0 is the data
+as observed and the other rows are resamples. All statistics of a study share one matrix, so a
+difference between two of them is paired.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+from scipy import special
+
+from refute.harness.arrays import Array, ratio
+
+TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`value`, `low` and `high` have one entry a layer, or a single entry.
+
+    `replicates` [resamples, layers] say how alike the layers' errors are. Without them, the
+    correction for picking a layer takes the errors to be independent.
+    """
+
+    value: Array
+    low: Array
+    high: Array
+    replicates: Array | None = None
+    freedom: float = inf
+
+    def __post_init__(self) -> None:
+        for name in ("value", "low", "high"):
+            object.__setattr__(self, name, np.atleast_1d(np.asarray(getattr(self, name), float)))
+
+    def __getitem__(self, layers: int | slice | Array | list[int]) -> "Estimate":
+        replicates = None if self.replicates is None else self.replicates[:, layers]
+        parts = self.value[layers], self.low[layers], self.high[layers]
+        return Estimate(*parts, replicates, self.freedom)
+
+    def __neg__(self) -> "Estimate":
+        replicates = None if self.replicates is None else -self.replicates
+        return Estimate(-self.value, -self.high, -self.low, replicates, self.freedom)
+
+    @classmethod
+    def exact(cls, value: Array | float) -> "Estimate":
+        return cls(np.asarray(value), np.asarray(value), np.asarray(value))
+
+    @classmethod
+    def join(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        """One estimate for each layer, side by side."""
+        return cls(*np.hstack([[part.value, part.low, part.high] for part in parts]))
+
+    @classmethod
+    def of_folds(cls, statistic: Array) -> "Estimate":
+        """From a statistic fitted without each fold in turn, [folds, layers], by the jackknife."""
+        return Jackknife(len(statistic)).estimate(np.stack([statistic.mean(axis=0), *statistic]))
+
+    @classmethod
+    def of_mean(cls, values: Array) -> "Estimate":
+        """The mean of independent values, [units, layers]."""
+        jackknife = Jackknife(len(values))
+        return jackknife.estimate(weighted_mean(jackknife.weights, values))
+
+    @classmethod
+    def student(
+        cls, value: Array, error: Array, freedom: float, replicates: Array | None = None
+    ) -> "Estimate":
+        """From a standard error."""
+        reach = critical(TAIL, freedom) * error
+        return cls(value, value - reach, value + reach, replicates, freedom)
+
+    @classmethod
+    def proportion(cls, hits: int, total: int) -> "Estimate":
+        """Wilson's interval."""
+        share, spread = hits / total, critical(TAIL, inf) ** 2 / total
+        centre = (share + spread / 2) / (1 + spread)
+        reach = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+        return cls(np.array(share), np.maximum(centre - reach, 0), np.minimum(centre + reach, 1))
+
+
+def critical(tail: float, freedom: float) -> float:
+    """The value that Student's t exceeds with probability `tail`."""
+    return float(-special.stdtrit(min(freedom, 1e9), tail))
+
+
+class Bootstrap:
+    """Percentile intervals, for studies with many units."""
+
+    def __init__(self, units: int, seed: int, resamples: int = 1000) -> None:
+        counts = np.random.default_rng(seed).multinomial(units, [1 / units] * units, resamples)
+        self.weights: Array = np.vstack([np.ones(units), counts])
+
+    def estimate(self, statistic: Array) -> Estimate:
+        """From a statistic under each row of `weights`: [1 + resamples] or [..., layers]."""
+        statistic = statistic.reshape(len(statistic), -1)
+        value = statistic[0]
+        low, high = np.quantile(statistic[1:], [TAIL, 1 - TAIL], axis=0)
+        return Estimate(value, np.minimum(low, value), np.maximum(high, value), statistic[1:])
+
+
+class Jackknife:
+    """Leave-one-out t intervals, for few units and for statistics of pairs of units."""
+
+    def __init__(self, units: int) -> None:
+        self.weights: Array = np.vstack([np.ones(units), 1 - np.eye(units)])
+
+    def estimate(self, statistic: Array) -> Estimate:
+        statistic = statistic.reshape(len(statistic), -1)
+        left_out, freedom = statistic[1:], len(statistic) - 2
+        error = np.sqrt(freedom * left_out.var(axis=0))
+        return Estimate.student(statistic[0], error, freedom, left_out)
+
+
+def weighted_mean(weights: Array, values: Array) -> Array:
+    """[resamples, units] and [units, ...] to [resamples, ...]."""
+    return np.tensordot(ratio(weights, weights.sum(axis=1, keepdims=True)), values, axes=1)
+
+
+def weighted_median(weights: Array, values: Array) -> Array:
+    """The median of all rows of [units, rows] under each resample of the units: [resamples]."""
+    order = np.argsort(values, axis=None)
+    ordered = values.ravel()[order]
+    seen = np.zeros((values.size, len(values)), dtype=np.min_scalar_type(values.shape[1]))
+    seen[np.arange(values.size), order // values.shape[1]] = 1
+    np.cumsum(seen, axis=0, out=seen)  # how many of each unit's rows lie at or below each rank
+    half = weights.sum(axis=1) * values.shape[1] / 2
+    counts = weights.astype(np.float32)
+
+    def middle_row(needed: Array) -> Array:
+        low, high = np.zeros(len(weights), int), np.full(len(weights), values.size - 1)
+        while (low < high).any():
+            rank = (low + high) // 2
+            enough = np.einsum("ru,ru->r", counts, seen[rank].astype(np.float32)) >= needed
+            low, high = np.where(enough, low, rank + 1), np.where(enough, rank, high)
+        return ordered[low]
+
+    return np.asarray((middle_row(half) + middle_row(half + 0.5)) / 2)  # an even count has two
+
+
+def weighted_correlation(weights: Array, a: Array, b: Array) -> Array:
+    """Pearson's r between two values of each unit, under each resample: [resamples]."""
+    a, b = a - a.mean(), b - b.mean()
+    x, y, xx, yy, xy = weighted_mean(weights, np.column_stack([a, b, a * a, b * b, a * b])).T
+    return ratio(xy - x * y, np.sqrt(np.maximum((xx - x * x) * (yy - y * y), 0)))

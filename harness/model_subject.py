@@ -1,0 +1,105 @@
+"""A real model as the subject of claims. Everything it computes goes through the cache."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from refute.harness.arrays import Array
+from refute.harness.cache import ActivationCache
+from refute.harness.checkpoints import Checkpoint
+from refute.harness.digests import digest
+from refute.harness.following import follow, steer
+from refute.harness.passages import Followed, Passage
+from refute.harness.runner import Job, Runner
+from refute.harness.settings import Settings
+from refute.harness.states import CachedStates, States
+from refute.harness.subjects import Subject
+from refute.harness.vocabulary import Continuations, OptionTree
+
+
+class ModelSubject(Subject):
+    def __init__(
+        self,
+        model: str | Checkpoint,
+        settings: Settings | None = None,
+        cache: ActivationCache | None = None,
+        *,
+        trained: bool = True,
+    ) -> None:
+        checkpoint = Checkpoint.named(model) if isinstance(model, str) else model
+        settings = settings or Settings()
+        cache = cache or ActivationCache(settings.activation_cache, refresh=settings.recapture)
+        super().__init__(checkpoint.name, settings)
+        self.runner = Runner(checkpoint, settings, cache, trained)
+        self.source = "model" if trained else "untrained"
+
+    @property
+    def depth(self) -> int:
+        return self.runner.checkpoint.depth
+
+    @property
+    def revision(self) -> str:
+        return self.runner.revision
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        if not (used := self.runner.used.get(self.settings.dtype)):
+            return {}
+        dtypes, devices, sizes = (sorted(set(part)) for part in zip(*used, strict=True))
+        return {
+            "dtype": ", ".join(dtypes),
+            "device": ", ".join(devices),
+            "parameters": int(sizes[0]),
+        }
+
+    def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
+        tokenizer = self.runner.tokenizer
+        prompts = tokenizer.prefills(texts) if chat else tokenizer.encode(texts)
+        ids = digest(prompts)
+        job = self.job("states", [[ids, "last token", layer] for layer in range(self.depth + 1)])
+
+        def complete() -> None:
+            from refute.harness.recording import record
+
+            job.complete(lambda model, job: record(model, job, prompts))
+
+        complete()
+        return CachedStates(
+            self.runner.cache, lambda layer: [(job.keys[layer], "states")], complete, job.provenance
+        )
+
+    def answers(self, questions: Sequence[str], *, budget: int) -> list[str]:
+        from refute.harness.generation import BATCH, record_replies
+
+        tokenizer, seed = self.runner.tokenizer, self.settings.seed
+        prompts = tokenizer.questions(questions)
+        batches = [prompts[start : start + BATCH] for start in range(0, len(prompts), BATCH)]
+        job = self.job("replies", [[batch, i, budget, seed] for i, batch in enumerate(batches)])
+        files = job.read(lambda model, job: record_replies(model, job, batches, budget, seed))
+        replies = [file[str(row)].tolist() for file in files for row in range(len(file))]
+        # Some templates open the reasoning themselves; a reply that never closes it is unfinished.
+        opening = "<think>" if tokenizer.decode(prompts[0]).rstrip().endswith("<think>") else ""
+        return [opening + tokenizer.decode(reply) for reply in replies]
+
+    def follow(self, passages: Sequence[Passage], next_up: Continuations) -> Followed:
+        return follow(self.runner, self.settings.dtype, passages, self._tree(next_up))
+
+    def steer(self, passages: Sequence[Passage], next_up: Continuations) -> dict[int, Array]:
+        return steer(self.runner, self.settings.dtype, passages, self._tree(next_up))
+
+    def fits(self, texts: Sequence[str]) -> bool:
+        config = self.runner.checkpoint.config
+        window = config.get("max_position_embeddings") or config.get("n_positions")
+        return not window or max(map(len, self.runner.tokenizer.encode(texts))) <= window
+
+    def reading_cost(self, next_up: Continuations) -> int:
+        return len(self._tree(next_up).tree)
+
+    def _tree(self, next_up: Continuations) -> OptionTree:
+        return self.once(next_up, lambda: OptionTree(self.runner.tokenizer, next_up))
+
+    def job(self, kind: str, requests: list[object]) -> Job:
+        return self.runner.job(kind, requests, self.settings.dtype)
+
+    def release(self) -> None:
+        super().release()
+        self.runner.release()

@@ -1,0 +1,74 @@
+"""Principal components of a layer's states."""
+
+import numpy as np
+import scipy.linalg
+import torch
+
+from refute.harness.arrays import Array
+from refute.harness.hardware import choose_device
+from refute.harness.products import linear
+
+# A component with less than this share of the first one's variance is rounding error.
+_RANK_TOLERANCE = 1e-6
+
+
+def principal_scores(
+    states: Array, components: int, standardise: bool = True, device: str = "cpu"
+) -> dict[str, Array]:
+    """Exact PCA of [rows, width]: `scores` is [rows, components], zero beyond the data's rank."""
+    data = torch.from_numpy(states).to(choose_device(device))
+    data = _normalised(data, data, standardise)
+    rows, width = data.shape
+    narrow = data.T.contiguous() if width <= rows else data
+    gram = linear(narrow, narrow)
+    variances, vectors = _leading_eigenvectors(gram, min(components, len(gram)))
+    scores = linear(data, vectors.T) if width <= rows else vectors * variances.clamp(min=0).sqrt()
+    scores = scores * (variances > _RANK_TOLERANCE * variances[0])
+    # Signs are arbitrary, so fix them: figures then look the same on every machine.
+    scores = scores * scores.pow(3).sum(dim=0).sign().add(0.5).sign()
+    return {"scores": scores.cpu().numpy()}
+
+
+def held_out_scores(
+    states: Array, folds: Array, components: int, standardise: bool = True, device: str = "cpu"
+) -> dict[str, Array]:
+    """`scores` [folds, rows, components]: all rows, in a PCA fitted without each fold's rows."""
+    data = torch.from_numpy(states).to(choose_device(device))
+    scores = []
+    for fold in range(folds.max() + 1):
+        train = torch.from_numpy(folds != fold).to(data.device)
+        scaled = _normalised(data, data[train], standardise)
+        scores.append(scaled @ _leading_directions(scaled[train], components))
+    return {"scores": torch.stack(scores).cpu().numpy()}
+
+
+def _normalised(data: torch.Tensor, fitted: torch.Tensor, standardise: bool) -> torch.Tensor:
+    # Subtracting one row first makes a constant feature exactly zero, not rounding error.
+    fitted, data = fitted - fitted[0], data - fitted[0]
+    mean = fitted.mean(dim=0)
+    data -= mean
+    if standardise:
+        spread = (fitted - mean).square_().mean(dim=0).sqrt()
+        data /= torch.where(spread > 0, spread, torch.inf)
+    return data
+
+
+def _leading_eigenvectors(gram: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    if gram.is_cuda:
+        values, vectors = torch.linalg.eigh(gram)
+    else:  # LAPACK can stop at the vectors that are wanted, and torch cannot
+        wanted = (len(gram) - count, len(gram) - 1)
+        found = scipy.linalg.eigh(gram.cpu().numpy(), subset_by_index=wanted)
+        values, vectors = (torch.from_numpy(part).to(gram.device) for part in found)
+    return values[-count:].flip(0), vectors[:, -count:].flip(1)
+
+
+def _leading_directions(data: torch.Tensor, count: int) -> torch.Tensor:
+    """[width, count] by subspace iteration from a random start, which knows no held-out row."""
+    start = np.random.default_rng(0).standard_normal((data.shape[1], count + 16), np.float32)
+    basis = torch.from_numpy(start).to(data.device)
+    for _ in range(5):
+        basis = torch.linalg.qr(linear(linear(basis.T, data), data.T).T.cpu()).Q.to(data.device)
+    projected = linear(data, basis.T)
+    variances, vectors = _leading_eigenvectors(projected.T @ projected, min(count, basis.shape[1]))
+    return basis @ vectors * (variances > _RANK_TOLERANCE * variances[0])

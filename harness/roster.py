@@ -1,0 +1,25 @@
+"""Models whose revision and depth are known without asking the hub."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class KnownModel:
+    repo: str
+    revision: str
+    depth: int  # blocks; checked when the weights load
+
+
+SMOLLM2_135M = KnownModel(
+    "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2", 30
+)
+SMOLLM2_360M = KnownModel(
+    "HuggingFaceTB/SmolLM2-360M", "f8027fd0eaeea54caa13c31d31b9fdc459c38b49", 32
+)
+SMOLLM2_1_7B = KnownModel(
+    "HuggingFaceTB/SmolLM2-1.7B", "effd688a12921b4cc83e3312b6feb579f70f9c71", 24
+)
+GPT2 = KnownModel("openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e", 12)
+PYTHIA_410M = KnownModel("EleutherAI/pythia-410m", "9879c9b5f8bea9051dcb0e68dff21493d67e9d4f", 24)
+
+SMALL = (SMOLLM2_135M, SMOLLM2_360M, SMOLLM2_1_7B, GPT2, PYTHIA_410M)
