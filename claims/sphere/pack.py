@@ -1,0 +1,32 @@
+"""The sky-sphere paper."""
+
+from refute.claims.sphere.answers import answer_subjects
+from refute.claims.sphere.features import feature_subjects
+from refute.claims.sphere.published import SEVEN
+from refute.claims.sphere.study import Sky, describe_inputs
+from refute.claims.sphere.summary import summarise
+from refute.harness import Pack
+from refute.harness.atlas import ATLAS_CHOICES
+from refute.harness.roster import SMOLLM2_1_7B
+
+SPHERE = Pack(
+    name="sphere",
+    title="Sky sphere representation in language models",
+    citation="Berdnikov & Liokumovich, arXiv:2607.27092",
+    study=Sky,
+    default_model=SMOLLM2_1_7B,
+    published_models=SEVEN,
+    untested=[
+        "That the sphere is an irreducible manifold: the paper argues it, but has no measure."
+    ],
+    recordings=lambda settings: feature_subjects(settings) + answer_subjects(settings),
+    inputs=describe_inputs,
+    choices=ATLAS_CHOICES,
+    about_names=True,
+    summarise=summarise,
+    order=(
+        *("r2", "angular_error", "above_chance", "all_axes", "strict_holdout", "rises_with_depth"),
+        *("generic_prompts", "flat_chart", "sphere_weight", "seam", "radial_distance"),
+        *("radial_type", "radial_frequency", "type_direction", "last_word_direction"),
+    ),
+)

@@ -1,0 +1,29 @@
+"""The variant of Appendix E.1 in the authors' released script."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from refute.claims.sphere.study import Sky
+from refute.harness import NotApplicable
+from refute.harness.arrays import Array, ratio
+from refute.harness.charts import DistanceRegression
+
+
+def without_constellations(sky: Sky, components: int) -> dict[str, Array]:
+    """β at each layer with all constellations dropped, the PCA refitted, and its axes whitened."""
+    kept = ~sky.catalogue.constellations
+    with suppress(NotApplicable):
+        sky.need_kinds(kept)
+        points = np.stack([_refit(scores[kept], components) for scores in sky.proximity.scores()])
+        betas = DistanceRegression(sky.proximity, points, kept).beta
+        return {f"no_constellations_beta_{name}": beta[0] for name, beta in betas.items()}
+    return {}
+
+
+def _refit(scores: Array, components: int) -> Array:
+    centred = scores - scores.mean(axis=(0, 1), dtype=np.float64)
+    rows = centred.reshape(-1, centred.shape[-1])
+    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    spread = np.sqrt(np.where(variances > 1e-10 * variances[-1], variances, 0))
+    return ratio(centred.mean(axis=1) @ axes, spread)[:, -components:]

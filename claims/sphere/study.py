@@ -1,0 +1,116 @@
+"""The paper's protocol (§2): 188 objects in 25 templates, read at the last token."""
+
+from functools import cached_property
+
+import numpy as np
+
+from refute.claims.sphere.catalogue import DATA, Catalogue, paper_catalogue
+from refute.claims.sphere.features import Features, RecordedAtlas
+from refute.claims.sphere.objects_file import read_objects
+from refute.harness import NotApplicable, Requirement, Subject
+from refute.harness.arrays import Array
+from refute.harness.atlas import Atlas
+from refute.harness.claims import Where
+from refute.harness.digests import digest
+from refute.harness.headlines import combined, deciding_layer
+from refute.harness.templates import Template, read_templates
+
+WIDTHS = (4, 8, 32, 128)
+
+
+def at_widths(*widths: int) -> dict[str, dict[str, int]]:
+    return {f"top{width}": {"components": width} for width in widths}
+
+
+# The paper's 8 components, and 32, where small models keep their sphere.
+BOTH_WIDTHS = at_widths(8, 32)
+
+
+class Sky:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+
+    @property
+    def layers(self) -> Array:
+        return np.array(self.subject.layers)
+
+    @property
+    def early(self) -> Array:
+        """A mask over `layers`: the first third of the blocks."""
+        return (self.layers > 0) & (self.layers <= max(self.subject.depth // 3, 1))
+
+    @property
+    def late(self) -> Array:
+        return self.layers > self.subject.depth - max(self.subject.depth // 3, 1)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        if isinstance(self.subject, Features):
+            return self.subject.file().catalogue
+        path = self.subject.settings.objects
+        return read_objects(path) if path else paper_catalogue()
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        return read_templates(self.subject.settings.prompts or DATA / "proximity.txt")
+
+    @cached_property
+    def proximity(self) -> Atlas:
+        """Table 3's prompts, which ask what lies near the object."""
+        return self._atlas(chat=False)
+
+    @cached_property
+    def chat(self) -> Atlas:
+        """The same prompts, as the start of the assistant's answer."""
+        return self._atlas(chat=True)
+
+    @cached_property
+    def generic(self) -> Atlas:
+        """Table 4's prompts, which do not."""
+        if isinstance(self.subject, Features):
+            raise NotApplicable("it needs the generic prompts' states, which the file lacks")
+        return Atlas(self.subject, self.catalogue, read_templates(DATA / "generic.txt"))
+
+    def _atlas(self, chat: bool) -> Atlas:
+        if isinstance(self.subject, Features):
+            return RecordedAtlas(self.subject, self.templates, chat=chat)
+        return Atlas(self.subject, self.catalogue, self.templates, chat=chat)
+
+    @property
+    def is_the_papers(self) -> bool:
+        """Whether the objects and templates are the published ones, and not the user's."""
+        settings = self.subject.settings
+        return self.catalogue.is_the_papers and not (settings.objects or settings.prompts)
+
+    def sphere(self, components: int) -> Requirement:
+        reason = f"there is no sphere in the top {components} components (all_axes does not hold)"
+        return Requirement(self.proximity.all_axes(components).holds, reason)
+
+    def need_signal(self) -> None:
+        """Where nothing is decodable, every absence would pass."""
+        everywhere = np.ones(len(self.layers), bool)
+        held = self.proximity.scores().shape[-1]
+        if not any(
+            combined(deciding_layer(self.proximity.above_chance(width), everywhere, Where.SOME)[1])
+            == "holds"
+            for width in WIDTHS
+            if width <= held
+        ):
+            raise NotApplicable("position is not decodable above chance at any width")
+
+    def need_kinds(self, *kinds: Array) -> None:
+        if min(kind.sum() for kind in kinds) < 10:
+            raise NotApplicable("the catalogue has fewer than ten objects of a kind that it needs")
+
+    def sharpest_layer(self, components: int) -> int:
+        """The layer of least median error."""
+        return int(self.layers[self.proximity.decoding(components).median_angle[0].argmin()])
+
+
+def describe_inputs(subject: Subject) -> str:
+    sky = Sky(subject)
+    catalogue = sky.catalogue
+    if sky.is_the_papers:
+        return "paper"
+    places = [list(catalogue.names), catalogue.kinds.tolist(), catalogue.vectors.round(6) + 0.0]
+    return f"custom-{digest([places, [(t.before, t.after) for t in sky.templates]])[:12]}"
