@@ -1,0 +1,28 @@
+"""The belief-manifolds paper, as Mayner reproduced it."""
+
+from refute.claims.beliefs.published import LLAMA
+from refute.claims.beliefs.study import CHOICES, Beliefs
+from refute.claims.beliefs.summary import summarise
+from refute.harness import Pack
+from refute.harness.roster import SMOLLM2_135M
+
+BELIEFS = Pack(
+    name="beliefs",
+    title="The shape of beliefs",
+    citation="Sarfati et al., arXiv:2602.02315, and Mayner's reproduction of it",
+    study=Beliefs,
+    default_model=SMOLLM2_135M,
+    published_models=[LLAMA],
+    block_offset=-1,
+    inputs=lambda subject: f"seed-{subject.settings.seed}",
+    remark=lambda beliefs: beliefs.remark,
+    choices=CHOICES,
+    authors_choices=["shared_noise"],
+    summarise=summarise,
+    order=(
+        *("output_tracks_input", "converges", "curved_manifolds", "orthogonal_manifolds"),
+        *("output_mirrors_state", "mixture_not_additive", "switch_dynamics", "probes_separate"),
+        *("probes_vary_smoothly", "probes_interpolate", "interpolation_magnitude"),
+        *("probes_transfer_locally", "late_layer_anomaly", "late_layer_optimizer"),
+    ),
+)

@@ -1,0 +1,145 @@
+"""A toy believer: it reads the same texts as a model, and its geometry is whatever is planted.
+
+It keeps a running mean and spread. Its state has μ on one arc and σ on another, and under
+steering it reads μ back from the angle, growing unsure when pushed inside the arc.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import lfilter
+
+from refute.claims.beliefs.protocol import INTEGERS, MUS
+from refute.harness import Settings, Subject
+from refute.harness.arrays import Array
+from refute.harness.passages import Followed, Passage
+from refute.harness.planted import Planted, World
+from refute.harness.states import States
+from refute.harness.vocabulary import Continuations
+
+_RADIUS, _ARC, _WIDTH = 5.0, 2.8, 16
+_MEMORY = 40  # numbers
+_STICKINESS = 0.9  # the correlation of state noise from one comma to the next
+
+
+@dataclass(frozen=True)
+class BeliefWorld(World):
+    """By default, what the paper reports of the states and outputs."""
+
+    signal: float = 1  # 0 leaves only noise in the states
+    noise: float = 0.12
+    bend: float = 1  # near 0, μ lies on a straight line
+    lean: float = 0  # how far σ's arc leans along μ's
+    interaction: float = 1.5  # 0 makes μ and σ additive
+    clutter: float = 1  # the scale of all that is not μ
+    deaf_to_mu: float = 0  # 1 makes the output ignore it
+    deaf_to_sigma: float = 0
+    patience: float = 12  # numbers until the output narrows
+    mean_memory: float = 1  # above 1, the output's mean lags
+    brittleness: float = 0  # how much any steering at all inflates σ
+    # Each μ's own direction, in the middle block and the last: how clear, and how large.
+    middle_detail: float = 0
+    last_detail: float = 0
+    detail_scale: float = 1
+
+    def subject(self, settings: Settings) -> Subject:
+        return Believer(self, settings)
+
+
+class Believer(Planted):
+    depth = 3
+
+    def __init__(self, world: BeliefWorld, settings: Settings) -> None:
+        super().__init__(settings)
+        self.world = world
+
+    def reading_cost(self, next_up: Continuations) -> int:
+        return 100  # as for a tokenizer of single digits, which leaves the fewest read-outs
+
+    def follow(self, passages: Sequence[Passage], next_up: Continuations) -> Followed:
+        random = self.random(zlib.crc32(passages[0].text.encode()), len(passages))
+        readers = [_Reader(passage, self.world) for passage in passages]
+        mean, sd = np.stack([reader.belief(reader.states_at) for reader in readers], axis=1)
+        outputs = np.stack([_normal(*reader.output(random)) for reader in readers])
+        shared = _sticky_noise(random, (*mean.shape, _WIDTH))
+        layers = [
+            self._states(layer, mean, sd, shared + _sticky_noise(random, shared.shape))
+            if layer in self.layers and layer
+            else np.zeros(0)
+            for layer in range(self.depth + 1)
+        ]
+        return Followed(States(layers), outputs)
+
+    def steer(self, passages: Sequence[Passage], next_up: Continuations) -> dict[int, Array]:
+        world, radius = self.world, _RADIUS / self.world.bend
+        found: dict[int, list[Array]] = {layer: [] for layer in passages[0].steering}
+        for index, passage in enumerate(passages):
+            mean, sd = _Reader(passage, world).output(self.random(index))
+            for layer, vectors in passage.steering.items():
+                x, y = np.moveaxis(self._arc(mean) + vectors[:, None, :2], -1, 0)
+                y = y - _RADIUS + radius
+                inside = np.maximum(radius - np.hypot(x, y), 0) / _RADIUS
+                pushed = np.linalg.norm(vectors[:, :2], axis=1, keepdims=True) / (2 * _RADIUS)
+                moved = 500 + 400 * np.arctan2(x, y) / (_ARC * world.bend)
+                wider = sd * (1 + 0.7 * inside + world.brittleness * pushed)
+                found[layer].append(_normal(moved, wider))
+        return {layer: np.stack(outputs) for layer, outputs in found.items()}
+
+    def _arc(self, mean: Array) -> Array:
+        angle, radius = (mean - 500) / 400 * _ARC * self.world.bend, _RADIUS / self.world.bend
+        return np.stack([radius * np.sin(angle), radius * (np.cos(angle) - 1) + _RADIUS], axis=-1)
+
+    def _states(self, layer: int, mean: Array, sd: Array, noise: Array) -> Array:
+        world, spread = self.world, np.log(sd / 100)
+        states = np.zeros(noise.shape, np.float32)
+        states[..., :2] = self._arc(mean)
+        states[..., 0] += world.lean * spread
+        states[..., 2], states[..., 3] = 4 * np.sin(spread), 4 * (np.cos(spread) - 1)
+        states[..., 4] = world.interaction * spread * (mean - 500) / 100
+        if detail := [0, 0, world.middle_detail, world.last_detail][layer]:
+            states[..., 5:14] = detail * (np.abs(mean.mean(axis=1)[:, None, None] - MUS) < 25)
+        states = world.signal * states + world.noise * noise / np.sqrt(2)
+        scale = np.where(np.arange(_WIDTH) < 2, 1.0, world.clutter)
+        if detail:
+            scale[5:14] = world.detail_scale
+        return np.asarray((states * scale).reshape(-1, _WIDTH).astype(np.float32))
+
+
+class _Reader:
+    def __init__(self, passage: Passage, world: BeliefWorld) -> None:
+        self._world = world
+        self._numbers = np.array(passage.text.split(",")[:-1], dtype=float)
+        commas = np.flatnonzero(np.frombuffer(passage.text.encode(), np.uint8) == ord(",")) + 1
+        self.states_at = commas.searchsorted(passage.states_at)
+        self._read_at = commas.searchsorted(passage.read_at)
+
+    def belief(self, at: Array, memory: float = _MEMORY) -> Array:
+        """[2, places]: the running mean and spread."""
+        powers = self._numbers ** np.arange(3)[:, None]
+        count, first, second = lfilter([1], [1, 1 / memory - 1], powers)[:, at]
+        return np.stack([first / count, np.sqrt(second / count - (first / count) ** 2 + 1)])
+
+    def output(self, random: np.random.Generator) -> tuple[Array, Array]:
+        world, at = self._world, self._read_at
+        mean = self.belief(at, _MEMORY * world.mean_memory)[0]
+        sd = self.belief(at, _MEMORY / world.mean_memory)[1] + 190 * np.exp(-at / world.patience)
+        idle = 500 + 15 * random.standard_normal(), 100 + 8 * random.standard_normal()
+        return mean + world.deaf_to_mu * (idle[0] - mean), sd + world.deaf_to_sigma * (idle[1] - sd)
+
+
+def _sticky_noise(random: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    """[sequences, commas, width], with a part that lasts for the whole sequence."""
+    fresh = random.standard_normal(shape, np.float32)
+    if not fresh.size:
+        return fresh
+    fresh[:, 1:] *= np.sqrt(1 - _STICKINESS**2)
+    lasting = 0.3 * random.standard_normal((shape[0], 1, shape[2]), np.float32)
+    return np.asarray(lfilter([1], [1, -_STICKINESS], fresh, axis=1) + lasting)
+
+
+def _normal(mean: Array, sd: Array) -> Array:
+    scores = (INTEGERS - np.clip(mean, 0, 999)[..., None]) / sd[..., None]
+    density = np.exp(-0.5 * np.square(scores))
+    return np.asarray(density / density.sum(axis=-1, keepdims=True))

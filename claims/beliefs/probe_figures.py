@@ -1,0 +1,129 @@
+"""Mayner's figures of the probes, redrawn from a run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from refute.claims.beliefs.field import grams, probes, spectrum
+from refute.claims.beliefs.interpolation import SCHEMES, TARGETS
+from refute.claims.beliefs.protocol import MUS
+from refute.claims.beliefs.study import Beliefs
+from refute.harness.arrays import Array
+from refute.harness.figures import Figure, figure, figure_3d, guide, heatmap, line, points, shades
+from refute.harness.probes import Optimizer
+
+_NAMES = {"adamw": "AdamW", "lbfgs": "L-BFGS", "scaled_lbfgs": "L-BFGS after StandardScaler"}
+
+
+def gram(cosines: Array, layer: int) -> list[Figure]:
+    """Figure 4B."""
+    trace = heatmap(MUS, MUS, cosines, "RdBu", -1, 1)
+    square = {"scaleanchor": "x", "constrain": "domain", "autorange": "reversed"}
+    caption = f"At layer {layer}, averaged over folds."
+    return [
+        figure(
+            "Cosines between probes",
+            [trace],
+            "μ",
+            "μ",
+            caption,
+            yaxis=square,
+            xaxis={"constrain": "domain"},
+        )
+    ]
+
+
+def interpolation(trained: Array, never_trained: Array) -> list[Figure]:
+    """Figure 4C."""
+    bars = {"type": "bar", "x": [MUS[target] for target in TARGETS]}
+    traces = [
+        bars | {"name": "class trained on, as published", "y": trained},
+        bars | {"name": "class never trained on", "y": never_trained},
+    ]
+    return [
+        figure(
+            "Rebuilt probes", traces, "μ", "cosine with the real probe", xaxis={"type": "category"}
+        )
+    ]
+
+
+def sweep(table: Sequence[Mapping[str, Any]]) -> list[Figure]:
+    """Figure A1."""
+    labels = [", ".join(f"{k}: {v}" for k, v in row.items() if k != "cosine") for row in table]
+    schemes, cosines = [row["scheme"] for row in table], [row["cosine"] for row in table]
+    traces = [
+        line(
+            "one configuration",
+            schemes,
+            cosines,
+            mode="markers",
+            text=labels,
+            marker={"opacity": 0.6, "size": 9},
+        ),
+        guide("least printed in the paper", list(SCHEMES), [0.67] * len(SCHEMES)),
+    ]
+    return [
+        figure(
+            "The interpolation sweep", traces, "scheme", "mean cosine", "Hover for the settings."
+        )
+    ]
+
+
+def transfer(by_pair: Mapping[str, Array], layer: int) -> list[Figure]:
+    """Figure 4D."""
+    pairs = [f"{low} v {low + 50}" for low in MUS[:-1]]
+    traces = [line(name, pairs, values, mode="lines+markers") for name, values in by_pair.items()]
+    traces.append(guide("chance", pairs, [0.5] * len(pairs)))
+    return [
+        figure(
+            "The 300 v 350 probe on other pairs", traces, "", "held-out score", f"At layer {layer}."
+        )
+    ]
+
+
+def field(beliefs: Beliefs, embedding: Array) -> list[Figure]:
+    """Figure 5."""
+    trace = points(
+        "probes", embedding, list(map(str, MUS)), mode="lines+markers+text", marker={"size": 4}
+    )
+    caption = "Kernel PCA of the probes at the last block, labelled by μ."
+    return [
+        spectra(beliefs, "adamw"),
+        figure_3d("The probe field", [trace], ("1", "2", "3"), caption),
+    ]
+
+
+def optimizers(
+    beliefs: Beliefs, shares: Mapping[Optimizer, Array], sensitivity: Sequence[Mapping[str, Any]]
+) -> list[Figure]:
+    traces = [line(_NAMES[name], beliefs.layers, share) for name, share in shares.items()]
+    caption = "The anomaly is a jump at the last block. Unrelated probes give 0.375."
+    figures = [figure("Top-3 share by optimizer", traces, "layer", "top-3 share", caption)]
+    figures += [spectra(beliefs, name) for name in shares]
+    if sensitivity:
+        settings = [
+            row["setting"] + ("" if row["converged"] else " (not converged)") for row in sensitivity
+        ]
+        columns = np.array([row["top_three"] for row in sensitivity]).T
+        names = ("last block but one", "last block")
+        traces = [
+            line(n, shares, settings, mode="markers")
+            for n, shares in zip(names, columns, strict=True)
+        ]
+        figures.append(figure("Sensitivity to settings", traces, "top-3 share"))
+    return figures
+
+
+def spectra(beliefs: Beliefs, optimizer: Optimizer) -> Figure:
+    """Figure 5A."""
+    layers, name = beliefs.layers, _NAMES[optimizer]
+    cumulative = spectrum(grams(probes(beliefs, layers, optimizer))).mean(axis=0)
+    ranks, colours = np.arange(1, cumulative.shape[1] + 1), shades(len(layers))
+    traces = [
+        line(f"layer {layer}", ranks, shares, line={"color": colour, "width": 1}, showlegend=False)
+        for layer, shares, colour in zip(layers[:-1], cumulative, colours, strict=False)
+    ]
+    traces.append(line("last block", ranks, cumulative[-1], line={"color": "#d55e00", "width": 3}))
+    caption = "One line a block, darker with depth."
+    return figure(f"Gram spectrum: {name}", traces, "eigenvalues", "cumulative share", caption)

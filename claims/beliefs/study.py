@@ -1,0 +1,140 @@
+"""The paper's protocol on one subject: sequences in, states and beliefs out."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from refute.claims.beliefs import protocol
+from refute.claims.beliefs.outputs import Outputs
+from refute.claims.beliefs.protocol import FOLDS, MU_CURVE, NEXT_INTEGER, SHORTEST, Normal
+from refute.harness import NotApplicable, Subject
+from refute.harness.arrays import Array
+from refute.harness.centroids import Centroids, run_means
+from refute.harness.estimates import Estimate, Jackknife, weighted_mean
+from refute.harness.passages import Followed, Passage
+
+CHOICES = {"shared_noise": "every class a shifted copy of the same noise, as the authors have it"}
+
+ONLY_BLOCKS = "the embedding of a comma is the same whatever came before it"
+
+
+class Beliefs:
+    """The resampled unit is the sequence: the i-th of every class is left out together."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.sizes = protocol.PROFILES[subject.settings.profile]
+        self.jackknife = Jackknife(self.sizes.sequences)
+        self.folds = np.arange(self.sizes.sequences) % FOLDS
+        self._shortened: set[str] = set()
+
+    @property
+    def layers(self) -> list[int]:
+        if not (blocks := [layer for layer in self.subject.layers if layer]):
+            raise NotApplicable(ONLY_BLOCKS)
+        return blocks
+
+    @property
+    def remark(self) -> str:
+        if not self._shortened:
+            return ""
+        return f"The context window shortened {' and '.join(sorted(self._shortened))}."
+
+    def average(self, values: Array) -> Array:
+        """[sequences, ...] to the mean under each resample."""
+        return weighted_mean(self.jackknife.weights, values)
+
+    def estimate(self, statistic: Array) -> Estimate:
+        return self.jackknife.estimate(statistic)
+
+    def sequences(self, source: Normal, count: int, part: int = 0) -> list[Array]:
+        settings = self.subject.settings
+        own = () if settings.choice == "shared_noise" else source
+        return [
+            protocol.draw(source, count, (settings.seed, part, index, *own))
+            for index in range(self.sizes.sequences)
+        ]
+
+    def longest(self, what: str, wanted: int, sample: Callable[[int], list[Array]]) -> int:
+        """The most numbers, in steps of 50, at which every sequence of `sample` fits the model."""
+        for count in range(wanted, SHORTEST - 1, -50):
+            if self.subject.fits([protocol.write(numbers)[0] + "999" for numbers in sample(count)]):
+                if count < wanted:
+                    self._shortened.add(f"{what} from {wanted} numbers to {count}")
+                return count
+        raise NotApplicable(f"the model's context is too short for {what} of {SHORTEST} numbers")
+
+    @cached_property
+    def numbers(self) -> int:
+        sources = protocol.BOTH_CURVES + protocol.GRID
+        return self.longest(
+            "sequences",
+            self.sizes.numbers,
+            lambda count: [s for source in sources for s in self.sequences(source, count)],
+        )
+
+    @property
+    def settled(self) -> Array:
+        """The commas at which states are read, each named by the count of numbers before it."""
+        return np.arange(self.numbers // 2, self.numbers) + 1
+
+    def sample_of_settled(self, budget: int, most: int = 10**6) -> Array:
+        """As many of those as `budget` tokens of read-out pay for, evenly spread."""
+        count = np.clip(budget // self.subject.reading_cost(NEXT_INTEGER), 1, most)
+        parts = np.array_split(self.settled, min(count, len(self.settled)))
+        return np.array([part[len(part) // 2] for part in parts])
+
+    def passage(self, numbers: Array, states_at: Array | None, read_at: Array | None) -> Passage:
+        text, commas = protocol.write(numbers)
+        at = [() if ks is None else tuple(commas[ks].tolist()) for ks in (states_at, read_at)]
+        return Passage(text, at[0], at[1])
+
+    def follow(self, sources: Sequence[Normal]) -> Followed:
+        """Rows of the states are in the order class, sequence, comma."""
+
+        def compute() -> Followed:
+            read = self.sample_of_settled(self.sizes.reading_budget)
+            passages = [
+                self.passage(numbers, self.settled, None if source in protocol.GRID else read)
+                for source in sources
+                for numbers in self.sequences(source, self.numbers)
+            ]
+            return self.subject.follow(passages, NEXT_INTEGER)
+
+        return self.subject.once(("follow", tuple(sources)), compute)
+
+    def outputs(self, sources: Sequence[Normal]) -> Outputs:
+        """[sequences, classes, places read]."""
+        found = self._by_class(sources, lambda followed: followed.probabilities[None])
+        return Outputs(found[0].swapaxes(0, 1))
+
+    def means(self, sources: Sequence[Normal]) -> Array:
+        """Each sequence's mean state: [layers, classes, sequences, width]."""
+
+        def of(followed: Followed) -> Array:
+            rows = len(self.settled)
+            return self.subject.once(
+                ("means", id(followed)),
+                lambda: np.stack(
+                    [
+                        followed.states.derive(run_means, layer, rows=rows)["means"]
+                        for layer in self.layers
+                    ]
+                ),
+            )
+
+        return self._by_class(sources, of)
+
+    def centroids(self, sources: Sequence[Normal]) -> Centroids:
+        return Centroids(self.means(sources), self.jackknife.weights)
+
+    def _by_class(self, sources: Sequence[Normal], part: Callable[[Followed], Array]) -> Array:
+        """Classes are run a family at a time; `part` gives [any, the family's sequences, ...]."""
+        off_anchor = tuple(s for s in protocol.SIGMA_CURVE if s not in MU_CURVE)
+        found: dict[Normal, Array] = {}
+        for family in (MU_CURVE, off_anchor, protocol.GRID):
+            if set(family) & set(sources):
+                values = np.split(part(self.follow(family)), len(family), axis=1)
+                found |= dict(zip(family, values, strict=True))
+        return np.stack([found[source] for source in sources], axis=1)

@@ -1,0 +1,56 @@
+"""Sequences whose distribution changes half-way."""
+
+from functools import cached_property
+
+import numpy as np
+
+from refute.claims.beliefs.outputs import Outputs
+from refute.claims.beliefs.protocol import AFTER_SWITCH, BEFORE_SWITCH, NEXT_INTEGER
+from refute.claims.beliefs.study import Beliefs
+from refute.harness.arrays import Array, ratio
+
+
+class Switch:
+    """`lags` counts the numbers seen since the switch. Curves are [resamples, lags]."""
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self._beliefs = beliefs
+        side = beliefs.longest("each side of the switch", beliefs.sizes.switch, self._sequences)
+        self.lags = np.unique(np.geomspace(1, side + 1, 24).round().astype(int)) - 1
+        at = side + self.lags
+        passages = [beliefs.passage(numbers, at, at) for numbers in self._sequences(side)]
+        self._followed = beliefs.subject.follow(passages, NEXT_INTEGER)
+        outputs = Outputs(self._followed.probabilities)
+        self.mean, self.sd = beliefs.average(outputs.mean), beliefs.average(outputs.sd)
+        # Where each ends up is taken from sequences that never switched.
+        steady = beliefs.outputs([BEFORE_SWITCH, AFTER_SWITCH])
+        self.steady_mean = beliefs.average(steady.mean.mean(axis=-1))
+        self.steady_sd = beliefs.average(steady.sd.mean(axis=-1))[:, 1:]
+
+    def _sequences(self, side: int) -> list[Array]:
+        before = self._beliefs.sequences(BEFORE_SWITCH, side, part=1)
+        after = self._beliefs.sequences(AFTER_SWITCH, side, part=2)
+        return [np.concatenate(pair) for pair in zip(before, after, strict=True)]
+
+    def settling_times(self) -> tuple[Array, Array]:
+        """For the mean and for σ: the area under the departure, over its height, in numbers.
+
+        For an exponential decay this is the time constant. Unlike the time at which a noisy
+        curve crosses a line, it changes smoothly with the data, so it can have an interval.
+        """
+        start, end = self.steady_mean.T
+        excess = self.sd - self.steady_sd
+        mean = ratio(np.trapezoid(end[:, None] - self.mean, self.lags), end - start)
+        return mean, ratio(np.trapezoid(excess, self.lags), np.abs(excess).max(axis=1))
+
+    @cached_property
+    def progress(self) -> Array:
+        """[sequences, layers, lags]: the state, from 0 at the old attractor to 1 at the new."""
+        beliefs = self._beliefs
+        old, new = beliefs.means([BEFORE_SWITCH, AFTER_SWITCH]).mean(axis=2).swapaxes(0, 1)
+        along = ratio(new - old, np.square(new - old).sum(axis=1, keepdims=True))
+        shares = [
+            (self._followed.states[layer] - old[index]) @ along[index]
+            for index, layer in enumerate(beliefs.layers)
+        ]
+        return np.reshape(shares, (len(shares), -1, len(self.lags))).swapaxes(0, 1)

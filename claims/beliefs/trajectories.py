@@ -1,0 +1,117 @@
+"""Where steering takes the output's mean and σ, and the rules for judging that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from refute.harness import Bound, Check, Estimate, Requirement
+from refute.harness.arrays import Array, ratio
+from refute.harness.estimates import Jackknife
+from refute.harness.rules import RATIO
+from refute.harness.selection import highest
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """Each array is [resamples, points]. The first point is unsteered.
+
+    `natural_mean` and `natural_sd` are the model's unsteered outputs, over the range of μ that
+    the steering is meant to cover.
+    """
+
+    mean: Array
+    sd: Array
+    natural_mean: Array
+    natural_sd: Array
+    jackknife: Jackknife
+
+    @property
+    def inflation(self) -> Array:
+        """σ over the model's own σ at the same output mean."""
+        natural = [
+            np.interp(mean, np.sort(known), sd[np.argsort(known)])
+            for mean, known, sd in zip(self.mean, self.natural_mean, self.natural_sd, strict=True)
+        ]
+        return ratio(self.sd, np.array(natural))
+
+    @property
+    def peak(self) -> Estimate:
+        return highest(self.jackknife.estimate(self.inflation))
+
+    @property
+    def worst_change(self) -> Estimate:
+        return highest(self.jackknife.estimate(np.abs(self.inflation - 1)))
+
+    @property
+    def span(self) -> Array:
+        return np.asarray(self.natural_mean[:, -1] - self.natural_mean[:, 0])
+
+    @property
+    def coverage(self) -> Estimate:
+        return self.jackknife.estimate(ratio(self.mean.max(axis=1) - self.mean[:, 0], self.span))
+
+    def within(self, classes: int) -> "Trajectory":
+        """For only the first few values of μ: the path stops where its mean passes the last."""
+        natural = {
+            name: getattr(self, name)[:, :classes] for name in ("natural_mean", "natural_sd")
+        }
+        limit = self.natural_mean[0, classes - 1]
+        beyond = np.flatnonzero(self.mean[0, 1:] > limit)
+        if not len(beyond) or self.mean[0, 0] >= limit:
+            return replace(self, **natural)
+        last = beyond[0]
+        share = (limit - self.mean[0, last]) / (self.mean[0, last + 1] - self.mean[0, last])
+        mean, sd = (
+            np.column_stack([v[:, : last + 1], (1 - share) * v[:, last] + share * v[:, last + 1]])
+            for v in (self.mean, self.sd)
+        )
+        return replace(self, mean=mean, sd=sd, **natural)
+
+
+def inflates(straight: Sequence[Trajectory]) -> Check:
+    peaks = Estimate.join([path.peak for path in straight])
+    return Check("peak σ over unsteered σ", peaks, Bound(at_least=1.2), "×")
+
+
+def preserves(curved: Sequence[Trajectory], straight: Sequence[Trajectory]) -> list[Check]:
+    """One trajectory of each kind for each layer."""
+    gains = [
+        path.jackknife.estimate(ratio(line.inflation.max(axis=1), path.inflation.max(axis=1)))
+        for path, line in zip(curved, straight, strict=True)
+    ]
+    change = Estimate.join([path.worst_change for path in curved])
+    coverage = Estimate.join([path.coverage for path in curved])
+    return [
+        Check("the largest relative change in σ", change, Bound(at_most=0.2)),
+        Check("the share of the range of μ covered", coverage, Bound(at_least=0.8)),
+        Check("the straight path's peak σ over this one's", Estimate.join(gains), RATIO, "×"),
+    ]
+
+
+def has_range(paths: Sequence[Trajectory]) -> Requirement:
+    moves = [path.jackknife.estimate(path.span).low[0] > 0 for path in paths]
+    return Requirement(moves, "the unsteered output's mean does not follow the input's")
+
+
+def curves(paths: Mapping[str, Sequence[Trajectory]]) -> dict[str, list[Array]]:
+    """Each path's mean and σ, and σ's interval, as measures for each layer."""
+    measures = {}
+    for name, layers in paths.items():
+        sds = [path.jackknife.estimate(path.sd) for path in layers]
+        measures[f"{name}_mean"] = [path.mean[0] for path in layers]
+        measures[f"{name}_sd"] = [sd.value for sd in sds]
+        measures[f"{name}_sd_interval"] = [np.column_stack([sd.low, sd.high]) for sd in sds]
+    return measures
+
+
+def peak_note(paths: Mapping[str, Sequence[Trajectory]]) -> str:
+    """For the last layer that was steered."""
+    peaks = []
+    for name, layers in paths.items():
+        sd = layers[-1].jackknife.estimate(layers[-1].sd)
+        top = sd.value.argmax()
+        peaks.append(
+            f"{sd.value[top]:.0f} [{sd.low[top]:.0f}, {sd.high[top]:.0f}] on the {name} path"
+        )
+    return f"σ starts at {sd.value[0]:.0f} and peaks at {' and '.join(peaks)}."
