@@ -1,0 +1,46 @@
+"""The sky paper's question, asked of the Earth. A worked example: it uses only the public API."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from refute.harness import ATLAS_CHOICES, SMOLLM2_360M, Atlas, Pack, Places, Subject, Template
+
+TEMPLATES = [
+    Template.parse(text)
+    for text in (
+        "on a map of the world X lies close to",
+        "on the globe X is near",
+        "the closest big city to X is",
+        "in the atlas X appears beside",
+        "travellers find that X is not far from",
+        "a short flight from X takes you to",
+    )
+]
+
+with (Path(__file__).parent / "data/cities.csv").open(encoding="utf-8") as file:
+    _ROWS = list(csv.DictReader(file))
+
+COUNTRIES = np.array([row["country"] for row in _ROWS])
+CITIES = Places(
+    [row["name"] for row in _ROWS],
+    # A chart is cut where its longitude is 0, and a map of the world is cut at the date line.
+    np.array([float(row["longitude"]) + 180 for row in _ROWS]),
+    np.array([float(row["latitude"]) for row in _ROWS]),
+)
+
+
+def study(subject: Subject) -> Atlas:
+    return Atlas(subject, CITIES, TEMPLATES)
+
+
+EARTH = Pack(
+    name="earth",
+    title="The Earth: a globe or a flat map?",
+    citation="our own tests; the sky paper takes from Gurnee & Tegmark that the map is flat",
+    study=study,
+    default_model=SMOLLM2_360M,
+    choices=ATLAS_CHOICES,
+    about_names=True,
+)
