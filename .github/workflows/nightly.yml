@@ -1,0 +1,72 @@
+# Settings (docs/large-runs.md): the variables GPU_RUNNER_LABELS, NIGHTLY_MODELS and RUNNER_HF_HOME,
+# and the secret HF_TOKEN.
+name: nightly
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+  actions: read
+concurrency: nightly
+jobs:
+  claims:
+    if: vars.GPU_RUNNER_LABELS != ''
+    strategy:
+      fail-fast: false
+      matrix:
+        model: ${{ fromJSON(vars.NIGHTLY_MODELS || '["HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M", "HuggingFaceTB/SmolLM2-1.7B", "openai-community/gpt2", "EleutherAI/pythia-410m"]') }}
+    runs-on: ${{ fromJSON(vars.GPU_RUNNER_LABELS) }}
+    timeout-minutes: 720
+    env:
+      MODEL: ${{ matrix.model }}
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
+      # Outside the workspace, so that a runner keeps its weights from night to night.
+      HF_HOME: ${{ vars.RUNNER_HF_HOME || '~/.cache/huggingface' }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install -c constraints.txt tox
+      # The runner's temporary folder starts empty, so all states are captured afresh.
+      - run: >-
+          tox -e claims -- --model="$MODEL" --device=cuda --fragility
+          --activation-cache="$RUNNER_TEMP/states" --report-dir=reports/latest
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ strategy.job-index }}
+          path: reports/latest/results.json
+
+  report:
+    needs: claims
+    if: always() && needs.claims.result != 'skipped'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install -c constraints.txt tox
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: results-*
+          path: tonight
+      - name: Merge
+        run: |
+          mapfile -t results < <(find tonight -name results.json)
+          tox -e refute -- report "${results[@]}" -o merged
+          cat merged/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: merged
+      - name: Compare with the night before
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          last=$(gh run list --workflow nightly.yml --status completed --limit 1 --json databaseId --jq '.[].databaseId')
+          if [ -n "$last" ] && gh run download "$last" --name report --dir before; then
+            .tox/shared/bin/refute diff before merged >> "$GITHUB_STEP_SUMMARY"
+          fi

@@ -1,0 +1,208 @@
+"""The activation cache: what is a hit, and what happens when things go wrong."""
+
+import errno
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import ml_dtypes
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import tiny
+from refute.claims.beliefs.protocol import NEXT_INTEGER
+from refute.harness import ModelSubject
+from refute.harness import cache as cache_module
+from refute.harness.cache import ActivationCache
+from refute.harness.centroids import run_means
+from refute.harness.digests import code_digest
+from refute.harness.passages import Passage
+
+TEXTS = [f"{n} is a prompt with nothing to share" for n in range(120)]
+KEY = "0123456789" * 4
+
+
+def files(settings):
+    return sorted(ActivationCache(settings.activation_cache).folder.glob("*.safetensors"))
+
+
+@given(arrays(st.sampled_from(["f4", "f2", "i4", "?"]), array_shapes(min_side=0)))
+def test_any_array_survives_the_disk(array):
+    with TemporaryDirectory() as folder:
+        ActivationCache(Path(folder)).write(KEY, {"a": array.T}, {})
+        np.testing.assert_array_equal(
+            ActivationCache(Path(folder)).read(KEY, "a"), array.T, strict=True
+        )
+
+
+def test_values_beyond_float16_survive(tmp_path):
+    ActivationCache(tmp_path).write(KEY, {"a": np.array([1e5], ml_dtypes.bfloat16)}, {})
+    assert float(ActivationCache(tmp_path).read(KEY, "a")[0]) == pytest.approx(1e5, rel=0.01)
+
+
+def test_a_second_run_loads_no_weights(llama, settings, loads):
+    first, second = (ModelSubject(str(llama), settings).states(TEXTS)[2] for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+    assert loads == ["tiny-llama"]
+    assert len(files(settings)) == 4  # one a layer, and no pieces left over
+
+
+def test_whatever_decides_the_states_is_in_the_key(tmp_path, settings, loads, monkeypatch):
+    folder = str(tiny.save(tmp_path / "m"))
+
+    def misses(request, **changes):
+        before = len(loads)
+        request(ModelSubject(folder, replace(settings, **changes)))
+        return len(loads) > before
+
+    def steer(layer, size, place=4):
+        passage = Passage("1,2,", read_at=(place,), steering={layer: np.full((1, 32), size)})
+        return lambda subject: subject.steer([passage], NEXT_INTEGER)
+
+    def follow(place):
+        return lambda s: s.follow([Passage("1,2,3,", (place, 6))], NEXT_INTEGER)
+
+    def capture(subject):
+        subject.states(["a"])
+
+    for request in (capture, lambda s: s.states(["b"]), lambda s: s.states(["a"], chat=True)):
+        assert misses(request)
+    for request in (follow(2), follow(4), steer(1, 1), steer(2, 1), steer(1, 2), steer(1, 1, 2)):
+        assert misses(request)
+        assert not misses(request)
+    assert not misses(capture, seed=5, device="auto")
+    assert misses(capture, dtype="bfloat16")
+    assert misses(capture, recapture=True)
+    tiny.save(folder, seed=1)
+    assert misses(capture)
+    for name in ("_TRANSFORMERS", "CAPTURE_VERSION"):
+        monkeypatch.setattr(f"refute.harness.runner.{name}", "another")
+        assert misses(capture)
+
+
+def test_a_machine_slow_in_half_precision_reads_what_a_fast_one_captured(
+    tmp_path, settings, loads, monkeypatch
+):
+    folder = str(tiny.save(tmp_path / "m", dtype="bfloat16"))
+    ModelSubject(folder, replace(settings, dtype="bfloat16")).states(["a"])
+    monkeypatch.setattr("torch.cpu.get_capabilities", dict)
+    laptop = ModelSubject(folder, settings)
+    laptop.states(["a"])
+    assert (len(loads), laptop.provenance["dtype"]) == (1, "bfloat16")
+
+
+def test_what_is_derived_is_keyed_on_its_arguments_and_code(llama, settings, tmp_path, monkeypatch):
+    states = ModelSubject(str(llama), settings).states(TEXTS)
+    assert [len(states.derive(run_means, 1, rows=n)["means"]) for n in (2, 3, 2)] == [60, 40, 60]
+    assert len(files(settings)) == 4 + 2
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/helper.py").write_text("def g(): return 1")
+    (tmp_path / "mine/analysis.py").write_text("from mine.helper import g\ndef f(): return g()")
+    from mine.analysis import f
+
+    before = code_digest.__wrapped__(f)
+    (tmp_path / "mine/helper.py").write_text("def g(): return 2")
+    assert code_digest.__wrapped__(f) != before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data, other: data[: len(data) // 2],
+        lambda data, other: b"",
+        lambda data, other: data[:-3] + b"\x01\x02\x03",
+        lambda data, other: data.replace(b'"F32"', b'"I32"'),
+        lambda data, other: data.replace(b'"device"', b'"devize"'),
+        lambda data, other: other,
+    ],
+    ids=["truncated", "emptied", "altered", "retyped", "relabelled", "swapped"],
+)
+def test_a_damaged_file_is_captured_again(damage, llama, settings):
+    expected = [ModelSubject(str(llama), settings).states(TEXTS)[layer] for layer in range(4)]
+    victim, other = files(settings)[:2]
+    victim.write_bytes(damage(victim.read_bytes(), other.read_bytes()))
+    states = ModelSubject(str(llama), settings).states(TEXTS)
+    np.testing.assert_array_equal([states[layer] for layer in range(4)], expected)
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
+def test_a_cache_that_cannot_be_written_loses_nothing(code, llama, settings, monkeypatch, capsys):
+    kept = ModelSubject(str(llama), settings).states(TEXTS[:60])[3]
+    before = files(settings)
+
+    def refuse(tensors, path, metadata):
+        path.write_bytes(b"half")
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(cache_module, "save_file", refuse)
+    subject = ModelSubject(str(llama), settings)
+    np.testing.assert_allclose(subject.states(TEXTS)[3][:60], kept, atol=1e-4)
+    np.testing.assert_array_equal(subject.states(TEXTS[:60])[3], kept)
+    assert files(settings) == before
+    assert not list(before[0].parent.glob("*.tmp"))
+    assert capsys.readouterr().err.count("cannot write to the cache") == 1
+
+
+def test_two_runs_on_one_cache_capture_once(llama, settings, loads):
+    subjects = [ModelSubject(str(llama), settings) for _ in range(2)]
+    for subject in subjects:
+        assert subject.runner.tokenizer
+    with ThreadPoolExecutor() as pool:
+        found = list(pool.map(lambda subject: subject.states(TEXTS)[3], subjects))
+    np.testing.assert_array_equal(*found)
+    assert len(loads) == 1
+
+
+KILLED = """
+import os, signal, sys
+from refute.harness import ModelSubject, Settings, cache
+real, writes = cache.save_file, []
+def dying(tensors, path, metadata):
+    writes.append(path)
+    if len(writes) == 5:
+        path.write_bytes(b"half a file")
+        os.kill(os.getpid(), signal.SIGKILL)
+    real(tensors, path, metadata)
+cache.save_file = dying
+ModelSubject(sys.argv[1], Settings(device="cpu", max_memory=sys.argv[2])).states(sys.argv[3:])
+"""
+
+
+@pytest.mark.parametrize("memory", ["1GB", "100KB"])
+def test_a_capture_killed_during_a_write_resumes(memory, llama, settings, tmp_path):
+    assert subprocess.run([sys.executable, "-c", KILLED, llama, memory, *TEXTS]).returncode == -9
+    work = []
+    for cache in (settings.activation_cache, tmp_path / "fresh"):
+        subject = ModelSubject(
+            str(llama), replace(settings, max_memory=memory, activation_cache=cache)
+        )
+        tokens = []
+        mlp = subject.runner.model("float32").blocks[0].mlp
+        mlp.register_forward_hook(lambda *call, tokens=tokens: tokens.append(call[-1].numel()))
+        work.append((subject.states(TEXTS)[3], sum(tokens)))
+    np.testing.assert_array_equal(work[0][0], work[1][0])
+    assert work[0][1] < work[1][1] / 2
+    assert len(files(settings)) == 4
+
+
+def test_ls_and_prune_touch_only_the_caches_own_files(llama, settings, refute):
+    ModelSubject(str(llama), settings).states(TEXTS)
+    folder = files(settings)[0].parent
+    (folder / f"{KEY}.safetensors").write_text("damaged")
+    theirs = [folder / "model.safetensors", folder.parent / f"{KEY}.safetensors"]
+    for path in theirs:
+        path.write_text("not ours")
+    assert "states      tiny-llama" in refute("cache", "ls").output
+    assert "in 1 files" in refute("cache", "prune").output
+    assert "in 0 files" in refute("cache", "prune", "--model=other").output
+    assert "in 0 files" in refute("cache", "prune", "--older-than=1").output
+    assert "in 4 files" in refute("cache", "prune", "--all").output
+    assert [path.read_text() for path in theirs] == ["not ours"] * 2

@@ -1,0 +1,158 @@
+"""From rules to verdicts, from layers to headlines, and from headlines to red or green."""
+
+import json
+
+import numpy as np
+import pytest
+
+from refute.harness import (
+    Absence,
+    Bound,
+    Check,
+    Effect,
+    Estimate,
+    Finding,
+    KnownModel,
+    NotApplicable,
+    Pack,
+    Published,
+    RefuteError,
+    Requirement,
+    Settings,
+    Subject,
+    Where,
+    evaluate,
+)
+from refute.reports.ledger import Ledger, record
+
+
+@pytest.mark.parametrize(
+    ("rule", "estimate", "verdict"),
+    [
+        (Bound(at_least=0.65), (0.66, 0.6, 0.7), "holds"),
+        (Bound(at_least=0.65), (0.64, 0.6, 0.7), "inconclusive"),
+        (Bound(at_least=0.65), (0.5, 0.4, 0.6), "refuted"),
+        (Bound(at_most=22), (30, 25, 35), "refuted"),
+        (Effect(0.05), (0.04, 0.01, 0.07), "holds"),
+        (Effect(0.05), (0.02, 0.01, 0.03), "refuted"),
+        (Effect(0.05), (0.2, -0.1, 0.5), "inconclusive"),
+        (Effect(1.1, null=1), (1.2, 0.9, 1.5), "inconclusive"),
+        (Absence(0.4), (0.1, -0.2, 0.39), "holds"),
+        (Absence(0.4), (0.0, -0.6, 0.6), "inconclusive"),
+        (Absence(0.4), (-0.5, -0.7, -0.2), "refuted"),
+        (Absence(0.4), (0.5, -0.1, 0.9), "inconclusive"),
+        (Absence(0.4, one_sided=True), (-0.5, -0.7, -0.2), "holds"),
+        (Absence(2, null=1, one_sided=True), (2.5, 1.5, 3.5), "refuted"),
+    ],
+)
+def test_rules(rule, estimate, verdict):
+    assert rule.judge(*estimate) == verdict
+
+
+class Three(Subject):
+    depth, revision = 3, "abc"
+
+
+def measure(values, where=Where.SOME, layers=None, name="a/b", reach=0.01, inputs="paper", **more):
+    pack = Pack("pack", "Title", lambda subject: subject, "a/b", inputs=lambda subject: inputs)
+    published = Published("0.7", [KnownModel("a/b", "abc", 3)])
+
+    @pack.claim("So.", source="§1", rule="≥ 0.5", where=where, published=published)
+    def test_it(subject):
+        if isinstance(values, Exception):
+            raise values
+        found = np.array(values)[list(subject.layers)]
+        estimate = Estimate(found, found - reach, found + reach)
+        return Finding([Check("x", estimate, Bound(at_least=0.5))], **more)
+
+    return evaluate(test_it, Three(name, Settings(layers=layers)))
+
+
+@pytest.mark.parametrize(
+    ("values", "where", "layers", "verdict", "at"),
+    [
+        ([0, 0.9, 0.2, 0.1], Where.SOME, None, "holds", 1),
+        ([0, 0.3, 0.2, 0.1], Where.SOME, None, "refuted", 1),
+        ([0, 0.9, 0.2, 0.1], Where.SOME, "2-last", "inconclusive", 2),
+        ([0, 0.9, 0.2, 0.1], Where.SOME, "1", "holds", 1),
+        ([0.9, 0.9, 0.2, 0.8], Where.EVERY, None, "refuted", 2),
+        ([0.9, 0.9, 0.2, 0.8], Where.EVERY, "0,3", "inconclusive", 3),
+        ([0.9, 0.9, 0.2, 0.8], Where.EVERY, "2", "refuted", 2),
+        ([0.9, 0.9, 0.7, 0.8], Where.EVERY, None, "holds", 2),
+        ([0.9, 0.9, 0.9, 0.1], Where.LAST, None, "refuted", 3),
+        ([0.9, 0.9, 0.9, 0.1], Where.LAST, "1", "not_applicable", None),
+        ([0.1, 0.9, 0.1, 0.1], Where.FIRST, None, "holds", 1),
+    ],
+)
+def test_headlines(values, where, layers, verdict, at):
+    headline = measure(values, where, layers).headline
+    assert (headline.verdict, headline.at_layer) == (verdict, at)
+
+
+def test_a_lucky_layer_does_not_carry_a_headline():
+    evaluation = measure([0.49, 0.51, 0.49, 0.49], reach=0.1)
+    assert (evaluation.layers[1].verdict, evaluation.layers[1].marginal) == ("holds", True)
+    assert evaluation.headline.verdict == "inconclusive"
+
+
+def test_an_unlucky_layer_does_not_refute_an_every_claim():
+    evaluation = measure([0.42, 0.39, 0.42, 0.42], Where.EVERY, reach=0.1)
+    assert (evaluation.layers[1].verdict, evaluation.headline.verdict) == (
+        "refuted",
+        "inconclusive",
+    )
+
+
+def test_preconditions_doubts_and_failures_are_never_verdicts_on_the_paper():
+    unmet = measure([0, 0.9, 0, 0], requires=Requirement([False] * 4, "no sphere")).headline
+    assert (unmet.verdict, unmet.reason) == ("not_applicable", "no sphere")
+    assert measure(NotApplicable("short")).layers[2].verdict == "not_applicable"
+    assert measure([0, 0, 0, 0], doubt="It did not converge.").headline.verdict == "inconclusive"
+    assert measure([0, np.nan, 0.9, 0]).headline.verdict == "error"
+    assert measure(ZeroDivisionError("oops")).headline.reason == "ZeroDivisionError: oops"
+
+
+def test_only_the_published_model_and_inputs_make_a_reproduction():
+    assert measure([0] * 4).headline.role == "reproduction"
+    assert measure([0] * 4, name="a/small").headline.role == "generalisation"
+    assert measure([0] * 4, inputs="custom-1").headline.role == "generalisation"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "now", "red"),
+    [
+        (None, 0.9, False),
+        (None, 0.2, True),
+        (0.2, 0.2, False),
+        (0.2, 0.215, False),
+        (0.2, 0.3, True),
+        (0.9, 0.7, True),
+        (0.9, NotApplicable("gone"), True),
+        (NotApplicable("none"), 0.9, False),
+        (NotApplicable("none"), 0.2, True),
+        (0.491, 0.489, False),  # rounding tipped it from inconclusive to refuted
+    ],
+)
+def test_what_turns_a_run_red(recorded, now, red, tmp_path):
+    def headline(value):
+        return measure(value if isinstance(value, Exception) else [0, 0, 0, value]).headline
+
+    record(tmp_path / "ledger.json", [] if recorded is None else [headline(recorded)])
+    assert bool(Ledger.read(tmp_path / "ledger.json").compare(headline(now))[1]) == red
+
+
+def test_recording_keeps_other_entries_and_skips_errors(tmp_path):
+    path = tmp_path / "ledger.json"
+    record(path, [measure([0] * 4, inputs="other").headline])
+    record(path, [measure([0] * 4).headline, measure(KeyError(), inputs="third").headline])
+    assert [entry["inputs"] for entry in json.loads(path.read_text())["entries"]] == [
+        "other",
+        "paper",
+    ]
+
+
+def test_a_damaged_ledger_is_reported_and_not_overwritten(tmp_path):
+    (tmp_path / "ledger.json").write_text("{half")
+    with pytest.raises(RefuteError, match="not a ledger"):
+        record(tmp_path / "ledger.json", [])
+    assert (tmp_path / "ledger.json").read_text() == "{half"

@@ -1,0 +1,122 @@
+"""Tiny randomly initialised models of real architectures. torch is imported only on use."""
+
+from pathlib import Path
+
+_COMMON = {
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+    "max_position_embeddings": 4096,
+    "initializer_range": 0.2,
+}
+_EXPERTS = {"num_experts_per_tok": 2, "moe_intermediate_size": 16}
+_GEMMA = {"sliding_window": 4, "query_pre_attn_scalar": 8}
+_MIXED = ["sliding_attention", "full_attention", "sliding_attention"]
+
+# Every sliding window is 4, so that it matters on short prompts.
+ARCHITECTURES = {
+    "llama": _COMMON,
+    "qwen2": _COMMON | {"use_sliding_window": True, "sliding_window": 4, "max_window_layers": 1},
+    "qwen3": _COMMON,
+    "qwen3_moe": _COMMON | _EXPERTS | {"num_experts": 4},
+    "mistral": _COMMON | {"sliding_window": 4},
+    "mixtral": _COMMON | {"num_local_experts": 4, "sliding_window": 4},
+    "gpt_oss": _COMMON | {"num_local_experts": 4, "sliding_window": 4, "layer_types": _MIXED},
+    "glm4_moe": _COMMON | _EXPERTS | {"n_routed_experts": 4},
+    "gpt2": {"n_embd": 32, "n_layer": 3, "n_head": 4, "n_positions": 512, "initializer_range": 0.2},
+    "gpt_neox": {k: v for k, v in _COMMON.items() if k not in ("head_dim", "num_key_value_heads")},
+    "gemma2": _COMMON | _GEMMA | {"final_logit_softcapping": 2.0},
+    "gemma3_text": _COMMON | _GEMMA | {"layer_types": _MIXED},
+    "granite": _COMMON | {"logits_scaling": 4.0},
+    "bloom": {"hidden_size": 32, "n_layer": 3, "n_head": 4, "initializer_range": 0.2},
+    "lfm2": _COMMON | {"layer_types": ["conv", "full_attention", "conv"]},
+    "jamba": _COMMON
+    | {
+        "attn_layer_period": 2,
+        "attn_layer_offset": 1,
+        "num_experts": 2,
+        "use_mamba_kernels": False,
+    },
+}
+PLAIN_ONLY = {"granite", "bloom", "lfm2", "jamba"}
+
+CHAT_TEMPLATE = (
+    "{{ bos_token }}{{ strftime_now('%d %b') }}"
+    "{% for m in messages %}[{{ m.role }}]{{ m.content }}{{ eos_token }}{% endfor %}"
+    "{% if add_generation_prompt %}[assistant]{% endif %}"
+)
+
+
+def tokenizer(numbers=False):
+    """One token a byte, after a BOS. With `numbers`, also one for each of 0 to 999."""
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    words = ["<s>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    words += [str(n) for n in range(10, 1000)] if numbers else []
+    vocabulary = {word: index for index, word in enumerate(words)}
+    backend = Tokenizer(models.BPE(vocabulary, [], ignore_merges=True))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = decoders.ByteLevel()
+    backend.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
+    special = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "</s>"}
+    return PreTrainedTokenizerFast(tokenizer_object=backend, chat_template=CHAT_TEMPLATE, **special)
+
+
+def save(folder, kind="llama", *, seed=0, numbers=False, dtype="float32", **changes):
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    words = tokenizer(numbers)
+    ids = {"vocab_size": len(words), "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
+    config = AutoConfig.for_model(kind, **ARCHITECTURES[kind] | ids | changes)
+    torch.manual_seed(seed)
+    model = AutoModelForCausalLM.from_config(config)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            if "norm" in name or "ln_" in name:  # or a norm in the wrong place would not show
+                weight.add_(0.3 * torch.randn_like(weight))
+    model.to(getattr(torch, dtype)).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return Path(folder)
+
+
+def alone(model, ids):
+    """[layers, tokens, width] from a plain forward pass of one prompt, with none of our code."""
+    import torch
+
+    last = []
+    hook = model.blocks[-1].register_forward_hook(lambda *call: last.append(call[-1]))
+    with torch.no_grad(), hook:
+        hidden = model.module(torch.tensor([ids]), output_hidden_states=True).hidden_states
+    before_norm = last[0] if isinstance(last[0], torch.Tensor) else last[0][0]
+    return torch.cat([*hidden[:-1], before_norm]).float().numpy()
+
+
+def brute_force(model, context, options, after, steer=None):
+    """The probability of each option, from its own full forward pass."""
+    import contextlib
+
+    import torch
+
+    def encode(text):
+        return model.tokenizer.encode([text])[0]
+
+    start = len(encode(context))
+    paths = {
+        option: encode(after + option)[len(encode(after)) :] for option in map(str, range(1000))
+    }
+    digits = [t for t, text in enumerate(model.tokenizer.pieces) if text[:1] in set("0123456789")]
+    found = []
+    for option in options:
+        ids, path = encode(context + option), paths[option]
+        with torch.no_grad(), steer(start - 1) if steer else contextlib.nullcontext():
+            rows = model.module(torch.tensor([ids])).logits[0, start - 1 :].float().softmax(-1)
+        probability = rows[torch.arange(len(path)), list(ids[start:])].prod()
+        if any(other[: len(path)] == path != other for other in paths.values()):
+            probability *= 1 - rows[-1, digits].sum()
+        found.append(float(probability))
+    return found
