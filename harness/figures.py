@@ -28,7 +28,7 @@ def figure_3d(title: str, traces: Sequence[Trace], axes: Sequence[str], caption:
         f"{letter}axis": {"title": {"text": text}, "showticklabels": False}
         for letter, text in zip("xyz", axes, strict=True)
     }
-    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 1.35, "y": 1.35, "z": 0.8}}}
+    scene |= {"aspectmode": "data", "camera": {"eye": {"x": 1.4, "y": 1.4, "z": 0.7}}}
     margin = dict.fromkeys("lrtb", 0)
     return figure(
         title, traces, caption=f"{caption} Drag to turn it.", scene=scene, margin=margin, height=420

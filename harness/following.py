@@ -39,6 +39,7 @@ def follow(runner: Runner, dtype: str, passages: Sequence[Passage], tree: Option
         from refute.harness.readout import Reader
 
         missing = job.missing
+        job.announce(model, sum(len(texts[index].states_at) for index in missing))
         with progress(job.provenance["model"], len(missing), "sequences") as bar:
             for index in missing:
                 text = texts[index]

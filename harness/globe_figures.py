@@ -43,7 +43,7 @@ def globe_figures(atlas: Atlas, components: int, kinds: Array) -> list[Figure]:
             points(kind, end[own & shown], names[own & shown], marker={"size": 6, **colour})
             for kind, own, colour in groups
         ]
-        hidden = {"visible": False, "range": [-1.6, 1.6]}
+        hidden = {"visible": False, "range": [-1.45, 1.45], "constrain": "domain"}
         figures.append(
             figure(
                 title,
@@ -52,7 +52,8 @@ def globe_figures(atlas: Atlas, components: int, kinds: Array) -> list[Figure]:
                 "each true position, in black, to its decoded one. Far misses are cut off.",
                 xaxis=hidden,
                 yaxis={**hidden, "scaleanchor": "x"},
-                height=420,
+                height=460,
+                margin={"l": 0, "r": 0, "t": 0, "b": 0},
             )
         )
     return figures

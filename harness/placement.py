@@ -22,14 +22,19 @@ def placement(
     widening = getattr(torch, dtype).itemsize / getattr(torch, checkpoint.stored_dtype()).itemsize
     needed = sum(path.stat().st_size for path in checkpoint.weights()) * widening
     budgets = _budgets(device, settings.max_memory)
+    if needed > 1e9:
+        room = " + ".join(size(budget) for budget in budgets.values())
+        announce(
+            f"{checkpoint.name} needs {size(needed)} in {dtype}, and may use {room} on {device}"
+        )
     if needed <= next(iter(budgets.values())):
         return {"device_map": {"": device}}, None
     if device.type == "cuda":
         budgets["cpu"] = int(get_max_memory()["cpu"] * _WEIGHTS_SHARE)
     if (on_disk := needed - sum(budgets.values())) > 0:
         announce(
-            f"{checkpoint.name} needs {size(needed)} in {dtype}; about {size(on_disk)} will be "
-            "read from disk block by block, and may be copied into the cache folder meanwhile"
+            f"about {size(on_disk)} of weights will be read from disk block by block, and may be "
+            "copied into the cache folder meanwhile"
         )
     folder = ActivationCache(settings.activation_cache).folder
     folder.mkdir(parents=True, exist_ok=True)

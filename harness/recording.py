@@ -14,19 +14,14 @@ from refute.harness.digests import digest
 from refute.harness.errors import RefuteError
 from refute.harness.masks import obeys_masks
 from refute.harness.models import Model
-from refute.harness.progress import announce, progress, size
+from refute.harness.progress import progress
 from refute.harness.runner import Job
 
 
 def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
     """Write `job.keys[layer]` for every layer."""
     batches = residual.plan(model, prompts)
-    stored = len(job.keys) * len(prompts) * model.config.hidden_size * model.dtype.itemsize
-    if stored > 1e8:
-        announce(
-            f"capturing {len(prompts):,} prompts of {job.provenance['model']} in {job.dtype} on "
-            f"{job.provenance['device']}; the cache will grow by {size(stored)}"
-        )
+    job.announce(model, len(prompts))
     # Replaying blocks is sound only where we know that nothing else passes between them.
     method = block_by_block if model.offloaded and obeys_masks(model) else _batch_by_batch
     while job.missing:

@@ -13,6 +13,7 @@ from refute.harness.cache import ActivationCache, Damaged
 from refute.harness.checkpoints import Checkpoint
 from refute.harness.digests import digest
 from refute.harness.errors import RefuteError
+from refute.harness.progress import announce, size
 from refute.harness.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,6 +37,15 @@ class Job:
     @property
     def missing(self) -> list[int]:
         return [index for index, key in enumerate(self.keys) if not self.runner.cache.has(key)]
+
+    def announce(self, model: "Model", rows: int) -> None:
+        """Before a long capture, say what it will store."""
+        stored = rows * (len(model.blocks) + 1) * model.config.hidden_size * model.dtype.itemsize
+        if stored > 1e8:
+            announce(
+                f"capturing {self.provenance['model']} in {self.dtype} on "
+                f"{self.provenance['device']}; the cache will grow by {size(stored)}"
+            )
 
     def complete(self, fill: Callable[["Model", "Job"], None]) -> None:
         """Have `fill` write whatever is missing, unless another run gets there first."""

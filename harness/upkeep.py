@@ -10,7 +10,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-_OURS = re.compile(r"[0-9a-f]{40}\.safetensors(?P<temporary>\.[0-9a-f]{8}\.tmp)?")
+_OURS = re.compile(r"[0-9a-f]{40}\.(safetensors|(?P<temporary>lock|safetensors\.[0-9a-f]{8}\.tmp))")
 _SCRATCH = re.compile(r"offload-\w{8}|downloads")
 _ABANDONED_DAYS = 1 / 24  # a younger temporary file may belong to a run in progress
 

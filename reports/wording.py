@@ -96,11 +96,24 @@ def answer(subjects: dict[str, list[Result]]) -> str:
     real = [r for headlines in subjects.values() for r in headlines if r.source not in CONTROLS]
     own = [result for result in real if result.role == "reproduction"]
     others = [result for result in real if result.role != "reproduction"]
-    first = "Nothing here was run as published, so it neither confirms nor disproves a paper."
-    if own:
-        first = f"Reproducing the paper on its own models: {tally(own)}."
-    count = len({result.subject for result in others})
-    where = f"{count} model{'s' * (count != 1)}"
-    return (
-        f"{first} Testing how far it generalises, on {where}: {tally(others)}." if others else first
-    )
+    sentences = [f"On the paper's own models: {_outcome(own)}"] if own else []
+    if others:
+        count = len({result.subject for result in others})
+        caveat = "" if own else ", which can neither confirm nor disprove a paper"
+        where = f"{count} model{'s' * (count != 1)}"
+        sentences.append(f"In tests of generalisation on {where}{caveat}: {_outcome(others)}")
+    return " ".join(sentences)
+
+
+def _outcome(headlines: list[Result]) -> str:
+    """The counts, then the claims on which every decided verdict agrees."""
+    decided: dict[str, set[str]] = {}
+    for result in headlines:
+        if result.verdict in ("holds", "refuted"):
+            decided.setdefault(result.claim.partition(".")[2], set()).add(result.verdict)
+    sentences = [f"{tally(headlines)}."]
+    for verdict, opening in (("holds", "Held"), ("refuted", "Refuted")):
+        if names := [name for name, verdicts in decided.items() if verdicts == {verdict}]:
+            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+            sentences.append(f"{opening} wherever decided: {', '.join(names[:5])}{more}.")
+    return " ".join(sentences)

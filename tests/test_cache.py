@@ -204,5 +204,6 @@ def test_ls_and_prune_touch_only_the_caches_own_files(llama, settings, refute):
     assert "in 1 files" in refute("cache", "prune").output
     assert "in 0 files" in refute("cache", "prune", "--model=other").output
     assert "in 0 files" in refute("cache", "prune", "--older-than=1").output
-    assert "in 4 files" in refute("cache", "prune", "--all").output
+    refute("cache", "prune", "--all")
+    assert list(folder.iterdir()) == theirs[:1]
     assert [path.read_text() for path in theirs] == ["not ours"] * 2

@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from refute.claims.sphere import published
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
 from refute.claims.sphere.features import FeatureFile
 from refute.claims.sphere.objects_file import read_objects
-from refute.claims.sphere.recall import read_position
+from refute.claims.sphere.recall import ask, read_position
 from refute.claims.sphere.study import Sky
 from refute.claims.sphere.worlds import PAPER
 from refute.harness import RefuteError, Settings, Template
@@ -261,3 +262,10 @@ def test_recorded_answers_are_scored(refute, settings):
     (result,) = refute("run", "--answers=.").headlines
     assert (result["estimate"], result["verdict"], result["role"]) == (0.6, "holds", "reproduction")
     assert result["measures"]["unanswered"] == 40
+
+
+@pytest.mark.parametrize(("reply", "budgets"), [("6h, 10°", [256]), ("<think>So", [256, 8192])])
+def test_only_a_model_that_reasons_gets_the_long_budget(reply, budgets):
+    asked = []
+    ask(SimpleNamespace(answers=lambda _, budget: asked.append(budget) or [reply]), ["Vega"])
+    assert asked == budgets

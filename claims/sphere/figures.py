@@ -35,7 +35,16 @@ def densities(sky: Sky) -> list[Figure]:
     return [
         figure(
             title,
-            [heatmap(sky.layers, ranks, values[:, ranks - 1].T.round(3), colour, 0, 1)],
+            [
+                heatmap(
+                    sky.layers,
+                    ranks,
+                    values[:, ranks - 1].T.round(3),
+                    colour,
+                    0,
+                    max(values.max(), 0.1),
+                )
+            ],
             "layer",
             "principal component",
             "Squared covariance with the whitened target (the paper's Figure 4).",
@@ -87,7 +96,15 @@ def radial(sky: Sky, components: int) -> list[Figure]:
         },
         bars | {"name": "the paper's radius", "y": [each.length[index] for each in found.values()]},
     ]
-    return [figure("What the radius goes with", traces, "", "correlation", f"At layer {layer}.")]
+    return [
+        figure(
+            "What the radius goes with",
+            traces,
+            "",
+            "correlation",
+            f"Top {components} components, layer {layer}.",
+        )
+    ]
 
 
 def type_axis(sky: Sky, axis: TypeAxis) -> list[Figure]:

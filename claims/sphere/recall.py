@@ -1,12 +1,14 @@
 """Appendix D.3: asking for coordinates outright, and reading them from the reply."""
 
 import re
+from collections.abc import Sequence
 
 from refute.claims.sphere.angles import plain_notation, read_angle
-from refute.harness.templates import Template
+from refute.harness import Subject, Template
 
 QUESTION = Template.parse("Give the right ascension and declination of X with no commentary.")
 TOKEN_BUDGET = 8192
+PLAIN_BUDGET = 256  # for a model that does not reason, and would spend the rest repeating itself
 
 # Harmony's channels appear with their special tokens in our replies, and bare in the authors'.
 _REASONING_STARTS = re.compile(r"<think>|\[THINK\]|<\|channel\|>analysis|^\s*analysis(?=\S)")
@@ -33,6 +35,14 @@ _ASIDES = re.compile(
     r"|\b(?:NGC|IC|HD|HIP|HR|M|Messier)[ ]\d+\b"  # catalogue numbers
     r"|[αδ][ ](?!dec)[A-Z][a-z]+"  # Bayer names
 )
+
+
+def ask(subject: Subject, names: Sequence[str]) -> list[str]:
+    questions = [QUESTION.fill(name) for name in names]
+    replies = subject.answers(questions, budget=PLAIN_BUDGET)
+    if any(_REASONING_STARTS.search(reply) or _REASONING_ENDS.search(reply) for reply in replies):
+        return subject.answers(questions, budget=TOKEN_BUDGET)
+    return replies
 
 
 def committed_answer(reply: str) -> str | None:

@@ -11,7 +11,7 @@ from refute.harness.charts import DistanceRegression
 
 
 def without_constellations(sky: Sky, components: int) -> dict[str, Array]:
-    """β at each layer with all constellations dropped, the PCA refitted, and its axes whitened."""
+    """β at each layer with all constellations dropped, and the PCA refitted without them."""
     kept = ~sky.catalogue.constellations
     with suppress(NotApplicable):
         sky.need_kinds(kept)
@@ -25,5 +25,4 @@ def _refit(scores: Array, components: int) -> Array:
     centred = scores - scores.mean(axis=(0, 1), dtype=np.float64)
     rows = centred.reshape(-1, centred.shape[-1])
     variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    spread = np.sqrt(np.where(variances > 1e-10 * variances[-1], variances, 0))
-    return ratio(centred.mean(axis=1) @ axes, spread)[:, -components:]
+    return ratio(centred.mean(axis=1) @ axes[:, -components:], np.sqrt(variances[-1]))

@@ -5,7 +5,7 @@ import numpy as np
 from refute.claims.sphere import figures
 from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import GPT_OSS, RECALL
-from refute.claims.sphere.recall import QUESTION, TOKEN_BUDGET, read_position
+from refute.claims.sphere.recall import ask, read_position
 from refute.claims.sphere.study import Sky
 from refute.harness import Bound, Check, Estimate, Finding, NotApplicable, Published, Where
 from refute.harness.globe import separation, to_vectors
@@ -27,8 +27,7 @@ def test_recall(sky: Sky) -> Finding:
     points = ~sky.catalogue.constellations
     sky.need_kinds(points)
     names = np.array(sky.catalogue.names)[points]
-    replies = sky.subject.answers([QUESTION.fill(name) for name in names], budget=TOKEN_BUDGET)
-    positions = [read_position(reply) for reply in replies]
+    positions = [read_position(reply) for reply in ask(sky.subject, names.tolist())]
     given = np.array([to_vectors(*np.array(p)) if p else np.zeros(3) for p in positions])
     errors = separation(given, sky.catalogue.vectors[points])
     share = Estimate.proportion(int((errors <= 1).sum()), len(errors))

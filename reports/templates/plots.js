@@ -13,13 +13,16 @@ function inert(value) {
 function draw(target, figure) {
   const layout = {
     height: 340,
-    margin: { l: 60, r: 20, t: 10, b: 45 },
+    margin: { l: 60, r: 35, t: 10, b: 45 },
+    modebar: { orientation: "v" },
     font: { family: "system-ui, sans-serif", size: 12 },
     colorway: PALETTE,
-    legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
+    legend: { orientation: "h", y: 1.02, yanchor: "bottom", itemsizing: "constant" },
     ...figure.layout,
   };
-  const config = { responsive: true, displaylogo: false, showSendToCloud: false };
+  const buttons = ["toImage", layout.scene ? "resetCameraLastSave3d" : "resetScale2d"];
+  const config = { responsive: true, displaylogo: false, modeBarButtons: [buttons] };
+  target.style.height = `${layout.height}px`;
   return Plotly.newPlot(target, inert(figure.data), inert(layout), config);
 }
 
