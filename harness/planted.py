@@ -15,6 +15,7 @@ class Planted(Subject):
 
     source = "planted"
     revision = "planted"
+    verdicts_only = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__("planted world", settings)

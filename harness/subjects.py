@@ -21,6 +21,7 @@ class Subject:
 
     source = "model"  # or the kind of data that stands in for one
     only: frozenset[str] | None = None  # the claims it can speak to, if not all
+    verdicts_only = False  # skip figures, and side results that cost time
     names_only = False  # it is shown bare names, not the prompts made from them
 
     def __init__(self, name: str, settings: Settings) -> None:
@@ -93,7 +94,7 @@ class Subject:
         if name not in self.variations:
             other = self.variations[name] = copy(self)
             other.settings = replace(self.settings, **changes)
-            other._memo, other.variations = {}, {}
+            other._memo, other.variations, other.verdicts_only = {}, {}, True
         return self.variations[name]
 
     def release(self) -> None:

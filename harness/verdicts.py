@@ -52,7 +52,7 @@ def _evaluate(claim: Claim, subject: Subject, variant: str) -> Evaluation:
         study = subject.once(claim.pack, lambda: claim.pack.study(subject))
         finding = claim.measure(study, **blank.params)
         evaluation = _Reading(blank, finding, finding.where or claim.where, subject).evaluation()
-        if subject.source != "planted" and not subject.settings.choice:
+        if not subject.verdicts_only:
             evaluation.headline.figures = _plain(finding.figures(), digits=4)
         evaluation.headline.remark = claim.pack.remark(study)
     except NotApplicable as reason:

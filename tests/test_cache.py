@@ -207,3 +207,12 @@ def test_ls_and_prune_touch_only_the_caches_own_files(llama, settings, refute):
     refute("cache", "prune", "--all")
     assert list(folder.iterdir()) == theirs[:1]
     assert [path.read_text() for path in theirs] == ["not ours"] * 2
+
+
+@pytest.mark.hub
+def test_a_warm_cache_works_offline(settings, loads, monkeypatch):
+    name = "HuggingFaceTB/SmolLM2-135M"
+    expected = ModelSubject(name, settings).states(["Vega is near"])[30]
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    np.testing.assert_array_equal(ModelSubject(name, settings).states(["Vega is near"])[30], expected)
+    assert len(loads) == 1

@@ -85,6 +85,7 @@ def test_the_paper_profile_runs_the_wide_sweeps(settings, monkeypatch):
     monkeypatch.setattr("refute.claims.beliefs.field._EPOCHS", 1)
     monkeypatch.setattr("refute.claims.beliefs.anomaly._SWEEP", [("lbfgs", {"c": 0.01})])
     subject = believers.FIELD.subject(replace(settings, profile="paper"))
+    subject.verdicts_only = False
     sweep = evaluate(CLAIMS["beliefs.interpolation_magnitude"], subject).headline.measures["sweep"]
     assert len(sweep) == 2 * (4 + 1) * 2 * 4  # layers, kinds of probe, centring, schemes
     optimizer = evaluate(CLAIMS["beliefs.late_layer_optimizer"], subject).headline

@@ -63,7 +63,7 @@ class Curve:
 def sensitivity(beliefs: Beliefs) -> list[dict[str, object]]:
     """The last two blocks' top-3 share under other settings; in the `paper` profile only."""
     table: list[dict[str, object]] = []
-    for optimizer, options in _SWEEP if beliefs.subject.settings.profile == "paper" else ():
+    for optimizer, options in _SWEEP if beliefs.sweeps else ():
         fitted = probes(beliefs, beliefs.layers[-2:], optimizer, **options)
         table.append(
             {

@@ -55,6 +55,8 @@ def cosines(rows: Array, scheme: Scheme = kernel) -> Array:
 
 def never_trained(beliefs: Beliefs, layer: int) -> Array:
     """[targets]: the same, from probes whose training never saw the targets' classes."""
+    if beliefs.subject.verdicts_only:
+        return np.zeros(0)
     (whole,), (sparse,) = (
         probes(beliefs, [layer]),
         probes(beliefs, [layer], classes=(0, 2, 4, 6, 8)),
@@ -66,7 +68,7 @@ def never_trained(beliefs: Beliefs, layer: int) -> Array:
 
 def sweep(beliefs: Beliefs) -> list[dict[str, object]]:
     """The mean cosine in each configuration. `quick` keeps those that need no more training."""
-    wide = beliefs.subject.settings.profile == "paper"
+    wide = beliefs.sweeps
     switch, seed = (False, True) if wide else (False,), beliefs.subject.settings.seed
     table: list[dict[str, object]] = []
     for layer, one_vs_rest, bias in product(beliefs.layers[-2:], switch, switch):

@@ -36,6 +36,11 @@ class Beliefs:
         return blocks
 
     @property
+    def sweeps(self) -> bool:
+        """Whether to fit the many extra probes that no verdict depends on."""
+        return self.subject.settings.profile == "paper" and not self.subject.verdicts_only
+
+    @property
     def remark(self) -> str:
         if not self._shortened:
             return ""
