@@ -38,7 +38,8 @@ def _strength(result: Result) -> str:
 def _comparison(r2: Result | None) -> str:
     if r2 is None or not r2.checks:
         return ""
-    ours = f"The top 8 components, which the paper uses, give {_strength(r2)}."
+    found = _strength(r2) if r2.measures["r2"] > 0 else "no R² above 0"
+    ours = f"The top 8 components, which the paper uses, give {found}."
     if r2.role == "reproduction":
         return f"{ours} For this model the paper reports {r2.published}."
     return (
