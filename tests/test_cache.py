@@ -214,5 +214,7 @@ def test_a_warm_cache_works_offline(settings, loads, monkeypatch):
     name = "HuggingFaceTB/SmolLM2-135M"
     expected = ModelSubject(name, settings).states(["Vega is near"])[30]
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    np.testing.assert_array_equal(ModelSubject(name, settings).states(["Vega is near"])[30], expected)
+    np.testing.assert_array_equal(
+        ModelSubject(name, settings).states(["Vega is near"])[30], expected
+    )
     assert len(loads) == 1

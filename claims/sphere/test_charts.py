@@ -10,6 +10,7 @@ from refute.claims.sphere.study import BOTH_WIDTHS, Sky
 from refute.harness import Check, Finding, Published, Where
 from refute.harness.charts import DistanceRegression, chart_r2, no_seam
 from refute.harness.rules import SHARE
+from refute.harness.selection import discount
 
 
 def regression(sky: Sky, components: int) -> DistanceRegression:
@@ -51,9 +52,10 @@ def test_flat_chart(sky: Sky, components: int) -> Finding:
     variants=BOTH_WIDTHS,
 )
 def test_sphere_weight(sky: Sky, components: int) -> Finding:
+    # A layer with a lucky R² has a lucky weight too, so the pick is corrected for.
     weight = regression(sky, components).sphere_weight
     return Finding(
-        [Check("β_y + β_z", weight, SHARE)],
+        [Check("β_y + β_z", discount(weight), SHARE)],
         at=sky.proximity.best_layer(components),
         as_published=weight.value > 0,
     )
