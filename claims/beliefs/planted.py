@@ -38,6 +38,7 @@ class BeliefWorld(World):
     deaf_to_sigma: float = 0
     patience: float = 12  # numbers until the output narrows
     mean_memory: float = 1  # above 1, the output's mean lags
+    drift: float = 0  # how far the output's mean and σ sink over 1,000 numbers
     brittleness: float = 0  # how much any steering at all inflates σ
     # Each μ's own direction, in the middle block and the last: how clear, and how large.
     middle_detail: float = 0
@@ -125,6 +126,7 @@ class _Reader:
         world, at = self._world, self._read_at
         mean = self.belief(at, _MEMORY * world.mean_memory)[0]
         sd = self.belief(at, _MEMORY / world.mean_memory)[1] + 190 * np.exp(-at / world.patience)
+        mean, sd = mean - world.drift * at / 1000, sd - world.drift * at / 1000
         idle = 500 + 15 * random.standard_normal(), 100 + 8 * random.standard_normal()
         return mean + world.deaf_to_mu * (idle[0] - mean), sd + world.deaf_to_sigma * (idle[1] - sd)
 

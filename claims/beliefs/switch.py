@@ -33,15 +33,11 @@ class Switch:
         return [np.concatenate(pair) for pair in zip(before, after, strict=True)]
 
     def settling_times(self) -> tuple[Array, Array]:
-        """For the mean and for σ: the area under the departure, over its height, in numbers.
-
-        For an exponential decay this is the time constant. Unlike the time at which a noisy
-        curve crosses a line, it changes smoothly with the data, so it can have an interval.
-        """
-        start, end = self.steady_mean.T
-        excess = self.sd - self.steady_sd
-        mean = ratio(np.trapezoid(end[:, None] - self.mean, self.lags), end - start)
-        return mean, ratio(np.trapezoid(excess, self.lags), np.abs(excess).max(axis=1))
+        """For the mean and for σ, in numbers."""
+        return (
+            _settling_time(self.steady_mean[:, 1:] - self.mean, self.lags),
+            _settling_time(self.sd - self.steady_sd, self.lags),
+        )
 
     @cached_property
     def progress(self) -> Array:
@@ -54,3 +50,16 @@ class Switch:
             for index, layer in enumerate(beliefs.layers)
         ]
         return np.reshape(shares, (len(shares), -1, len(self.lags))).swapaxes(0, 1)
+
+
+def _settling_time(departure: Array, lags: Array) -> Array:
+    """The area under a departure [resamples, lags], over its height, until it first dies down.
+
+    Unlike the time at which a noisy curve crosses a line, an area changes smoothly with the data,
+    so it can have an interval. The last tenth of the height is left out, or a slow drift over a
+    long context would outweigh the switch itself.
+    """
+    excess = np.maximum(departure - 0.1 * departure.max(axis=1, keepdims=True), 0)
+    past_peak = np.arange(len(lags)) > excess.argmax(axis=1)[:, None]
+    over = np.cumsum(past_peak & (excess == 0), axis=1) > 0
+    return ratio(np.asarray(np.trapezoid(excess * ~over, lags)), excess.max(axis=1))

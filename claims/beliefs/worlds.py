@@ -8,6 +8,7 @@ NOISE = BeliefWorld(signal=0, deaf_to_mu=1, deaf_to_sigma=1)
 STRAIGHT = BeliefWorld(bend=0.02, lean=4, interaction=0)
 # The state is mostly about σ, and the output is only about μ.
 AT_ODDS = BeliefWorld(clutter=20, deaf_to_sigma=1)
+DRIFTING = BeliefWorld(drift=15)
 SLUGGISH = BeliefWorld(patience=400, mean_memory=3)
 
 # For probes. Large distractors get small weights, which leaves the field in μ's plane.
@@ -37,7 +38,7 @@ SCENARIOS = {
     "orthogonal_manifolds": _of_states(STRAIGHT),
     "output_mirrors_state": _of_states(AT_ODDS),
     "mixture_not_additive": _of_states(STRAIGHT),
-    "switch_dynamics": _of_states(SLUGGISH),
+    "switch_dynamics": Scenario(DRIFTING, SLUGGISH, NOISE, layers="last"),
     "linear_steering_inflates_sigma": _of_states(STRAIGHT),
     "spline_preserves_sigma": _of_states(BRITTLE),
     "field_steering_preserves_sigma": _of_probes(BRITTLE),

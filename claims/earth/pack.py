@@ -37,7 +37,7 @@ def study(subject: Subject) -> Atlas:
 
 EARTH = Pack(
     name="earth",
-    title="The Earth: a globe or a flat map?",
+    title="The Earth as a globe or a flat map",
     citation="our own tests; the sky paper takes from Gurnee & Tegmark that the map is flat",
     study=study,
     default_model=SMOLLM2_360M,

@@ -88,7 +88,7 @@ function acrossModels(cells) {
         arrayminus: series.map((cell) => cell.estimate - cell.interval[0]),
       },
     };
-    const ticks = { type, tickvals: x, tickformat: ".3~s" };
+    const ticks = { type, tickformat: ".3~s", ...(type === "log" && { dtick: "D2" }) };
     figures.push({ title: `Headline by ${label}`, data: [trace], layout: { xaxis: axis(label, ticks), yaxis: axis(name) } });
     const points = series.flatMap((cell) => cell.curve.map((row) => [String(facts(cell)[key]), row[0], row[1]]));
     if (key === "step" && points.length) {
