@@ -65,6 +65,16 @@ class Estimate:
         return jackknife.estimate(weighted_mean(jackknife.weights, values))
 
     @classmethod
+    def of_held_out(cls, scores: Array, folds: int) -> "Estimate":
+        """The mean of cross-validated scores, [units, layers].
+
+        The folds' training sets overlap, so their scores are not independent. This adds Nadeau
+        and Bengio's allowance for that.
+        """
+        variance = scores.var(axis=0, ddof=1) / len(scores) * (1 + folds / (folds - 1))
+        return cls.student(scores.mean(axis=0), np.sqrt(variance), len(scores) - 1)
+
+    @classmethod
     def student(
         cls, value: Array, error: Array, freedom: float, replicates: Array | None = None
     ) -> "Estimate":

@@ -5,6 +5,7 @@ import numpy as np
 from refute.claims.beliefs import interpolation, probe_figures
 from refute.claims.beliefs.field import directions, grams, held_out_logits, probes
 from refute.claims.beliefs.pack import BELIEFS
+from refute.claims.beliefs.protocol import FOLDS
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
 from refute.harness import Bound, Check, Estimate, Finding, Requirement, Where
@@ -121,8 +122,11 @@ def test_probes_transfer_locally(beliefs: Beliefs) -> Finding:
         "accuracy": ((lower < 0).mean(axis=-1) + (higher >= 0).mean(axis=-1)) / 2,
         "AUC": area_under_roc(lower, higher),
     }
-    drops = {name: Estimate.of_mean(v[..., 0] - v[..., 1:].mean(-1)) for name, v in by_pair.items()}
-    works = Estimate.of_mean(by_pair["AUC"][..., 0]).low > 0.5
+    drops = {
+        name: Estimate.of_held_out(v[..., 0] - v[..., 1:].mean(-1), FOLDS)
+        for name, v in by_pair.items()
+    }
+    works = Estimate.of_held_out(by_pair["AUC"][..., 0], FOLDS).low > 0.5
     return Finding(
         [Check(f"the fall in {name}", drop, SHARE) for name, drop in drops.items()],
         requires=Requirement(works, "the probe does not separate its own pair"),
