@@ -30,10 +30,12 @@ def verdict(name, world):
 def test_a_claim_holds_where_true_and_is_refuted_where_false(name):
     claim = CLAIMS[name]
     scenario = scenarios_of(f"refute.claims.{claim.pack.name}")[claim.name]
+    # Power is promised for the paper's sample. Probes at every layer take too long at that size.
+    profile = "quick" if scenario.slow and not scenario.layers else "paper"
     found = [
         evaluate(
             claim,
-            planted(world, scenario.layers, "quick" if scenario.slow else "paper"),
+            planted(world, scenario.layers, profile),
             scenario.variant,
         ).headline.verdict
         for world in (scenario.true, scenario.false, scenario.noise)
