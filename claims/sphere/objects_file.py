@@ -62,7 +62,7 @@ def read_objects(path: Path) -> Catalogue:
 
 def _kind(text: str) -> str:
     """By its last word, so that a double star is a star and a star cluster is not."""
-    word = (re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()) or [""])[-1]
+    word: str = (re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()) or [""])[-1]
     if word.removesuffix("s") in ("star", "constellation"):
         return word.removesuffix("s")
     if word.startswith(("other", "galax", "nebula", "cluster")):
