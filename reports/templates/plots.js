@@ -28,6 +28,7 @@ function draw(target, figure) {
 
 const axis = (text, more) => ({ title: { text }, automargin: true, ...more });
 const column = (rows, index) => rows.map((row) => row[index]);
+const rounded = (value) => Number(value.toFixed(4)); // or an axis zooms in on rounding error
 const shortName = (subject) => subject.split("/").pop();
 const dashed = (name, x, y, dash) => ({ name, x, y, mode: "lines", line: { color: "#57606a", dash, width: 1.5 } });
 
@@ -80,12 +81,12 @@ function acrossModels(cells) {
     if (new Set(x).size < 2) continue;
     const trace = {
       x,
-      y: series.map((cell) => cell.estimate),
+      y: series.map((cell) => rounded(cell.estimate)),
       text: series.map((cell) => shortName(cell.subject)),
       mode: "lines+markers",
       error_y: {
-        array: series.map((cell) => cell.interval[1] - cell.estimate),
-        arrayminus: series.map((cell) => cell.estimate - cell.interval[0]),
+        array: series.map((cell) => rounded(cell.interval[1] - cell.estimate)),
+        arrayminus: series.map((cell) => rounded(cell.estimate - cell.interval[0])),
       },
     };
     const ticks = { type, tickformat: ".3~s", ...(type === "log" && { dtick: "D2" }) };
