@@ -143,6 +143,10 @@ class Claim:
     def name(self) -> str:
         return self.measure.__name__.removeprefix("test_")
 
+    def test_name(self, variant: str) -> str:
+        """As it appears in test ids, and so in the `-k` of a rerun command."""
+        return "_".join(filter(None, ["test", self.name, variant]))
+
     @property
     def id(self) -> str:
         return f"{self.pack.name}.{self.name}"

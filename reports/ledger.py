@@ -40,7 +40,7 @@ def _key(item: Entry | Result) -> tuple[str, ...]:
 
 
 def rounding(value: float) -> float:
-    """How far precision and hardware may move an estimate; docs/verdicts.md has the evidence."""
+    """How far precision and hardware may move an estimate; docs/models.md has the evidence."""
     return 0.01 + 0.02 * abs(value)
 
 
