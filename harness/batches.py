@@ -70,8 +70,9 @@ def plain_batches(prompts: Collection[Tokens], budget: int) -> list[Batch]:
     return _gather(rows, budget, packed=False)
 
 
-def packed_batches(prompts: Collection[Tokens], budget: int) -> list[Batch]:
-    width = max(_TREE_WIDTH, 3 * max(map(len, prompts)))
+def packed_batches(prompts: Collection[Tokens], budget: int, sparse: bool = False) -> list[Batch]:
+    """With `sparse` attention, which skips what is masked, a batch is one wide tree."""
+    width = max(budget if sparse else _TREE_WIDTH, 3 * max(map(len, prompts)))
     return _gather(plant(prompts, width), budget, packed=True)
 
 

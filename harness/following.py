@@ -36,11 +36,15 @@ def follow(runner: Runner, dtype: str, passages: Sequence[Passage], tree: Option
     job = runner.job("passages", [[t.ids, t.states_at, t.read_at, options] for t in texts], dtype)
 
     def fill(model: "Model", job: Job) -> None:
+        from refute.harness.prepacking import prepacked
         from refute.harness.readout import Reader
 
         missing = job.missing
         job.announce(model, sum(len(texts[index].states_at) for index in missing))
-        with progress(job.provenance["model"], len(missing), "sequences") as bar:
+        with (
+            prepacked(model, sum(len(texts[index].ids) for index in missing)),
+            progress(job.provenance["model"], len(missing), "sequences") as bar,
+        ):
             for index in missing:
                 text = texts[index]
                 reader = Reader(model, text.ids, tree, text.states_at)
@@ -78,10 +82,14 @@ def steer(
     job = runner.job("steering", requests, dtype)
 
     def fill(model: "Model", job: Job) -> None:
+        from refute.harness.prepacking import prepacked
         from refute.harness.readout import Reader
 
         missing = job.missing
-        with progress(f"steering {job.provenance['model']}", len(missing), "layers") as bar:
+        with (
+            prepacked(model, sum(len(texts[cells[cell][0]].ids) for cell in missing)),
+            progress(f"steering {job.provenance['model']}", len(missing), "layers") as bar,
+        ):
             for index, text in enumerate(texts):
                 own = {cells[cell][1]: cell for cell in missing if cells[cell][0] == index}
                 if not own:

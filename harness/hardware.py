@@ -29,18 +29,16 @@ def default_dtype(stored: str, device: torch.device) -> str:
 
     Never a narrower one: that moves some models' states by more than the signal under test.
     """
+    return stored if is_fast_in(stored, device) else "float32"
+
+
+def is_fast_in(dtype: str, device: torch.device) -> bool:
     if device.type == "cpu":
-        has = torch.cpu.get_capabilities()
-        units = {
-            "bfloat16": ("avx512_bf16", "amx_bf16"),
-            "float16": ("amx_fp16", "avx512_fp16"),
-        }
-        fast = any(has.get(unit) for unit in units.get(stored, ()))
-    elif device.type == "cuda" and stored == "bfloat16":
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        fast = True
-    return stored if fast else "float32"
+        units = {"bfloat16": ("avx512_bf16", "amx_bf16"), "float16": ("amx_fp16", "avx512_fp16")}
+        return any(torch.cpu.get_capabilities().get(unit) for unit in units.get(dtype, ()))
+    if device.type == "cuda" and dtype == "bfloat16":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return True
 
 
 def describe(device: torch.device) -> str:

@@ -1,8 +1,13 @@
 """Attention masks for token trees, and which architectures obey them."""
 
+from typing import TYPE_CHECKING
+
 import torch
 
-from refute.harness.models import Model
+from refute.harness import attention
+
+if TYPE_CHECKING:
+    from refute.harness.models import Model
 
 # Architectures in which positions come only from `position_ids`, and tokens meet only in
 # attention under the given mask. ALiBi, recurrence and convolution all break one or the other.
@@ -13,13 +18,13 @@ _MASK_BY_LAYER_TYPE = {"qwen2", "qwen3", "gemma2", "gemma3_text", "gpt_oss"}
 Mask = torch.Tensor | dict[str, torch.Tensor]
 
 
-def obeys_masks(model: Model) -> bool:
+def obeys_masks(model: "Model") -> bool:
     listed = model.config.model_type in _NO_WINDOW | _ONE_WINDOW | _MASK_BY_LAYER_TYPE
-    return listed and model.config._attn_implementation in ("sdpa", "eager")
+    return listed and model.config._attn_implementation in ("sdpa", "eager", attention.NAME)
 
 
 def tree_mask(
-    model: Model, visible: torch.Tensor, queries: torch.Tensor, keys: torch.Tensor
+    model: "Model", visible: torch.Tensor, queries: torch.Tensor, keys: torch.Tensor
 ) -> Mask:
     """The mask for `visible` [rows, queries, keys], given both sides' positions in their text.
 

@@ -10,13 +10,16 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.utils import logging
 
-from refute.harness import products
+from refute.harness import attention, products
 from refute.harness.checkpoints import Checkpoint
 from refute.harness.errors import RefuteError
 from refute.harness.hardware import choose_device, default_dtype
+from refute.harness.masks import obeys_masks
 from refute.harness.placement import placement
 from refute.harness.settings import Settings
 from refute.harness.tokens import Tokenizer
+
+_SPARE = 750_000_000
 
 
 @dataclass(eq=False)
@@ -27,11 +30,15 @@ class Model:
     tokenizer: Tokenizer
     device: torch.device
     scratch: TemporaryDirectory[str] | None = field(default=None, repr=False)
+    spare: int = 0  # bytes that may be spent on making it faster
 
     def __post_init__(self) -> None:
         self.module.eval().requires_grad_(False)
         if self.device.type == "cpu" and self.dtype == torch.float32:
             products.use_in(self.module)
+        usual = obeys_masks(self) and self.config._attn_implementation == "sdpa"
+        if self.device.type == "cpu" and usual:
+            self.decoder.set_attn_implementation(attention.NAME)
 
     @cached_property
     def config(self) -> Any:
@@ -71,7 +78,7 @@ def load_model(model: str | Path | Checkpoint, settings: Settings | None = None)
     module = _read_weights(checkpoint.base or checkpoint, settings, dtype, options)
     if checkpoint.base:
         module = _attach_adapter(module, checkpoint)
-    loaded = Model(module, tokenizer, device, scratch)
+    loaded = Model(module, tokenizer, device, scratch, 0 if settings.max_memory else _SPARE)
     if len(loaded.blocks) != checkpoint.depth:
         raise RefuteError(
             f"{checkpoint.name} should have {checkpoint.depth} blocks, but {len(loaded.blocks)} "

@@ -9,7 +9,9 @@ from typing import Any
 
 import torch
 
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2", False)
+_HAS = torch.cpu.get_capabilities()
+ONEDNN = torch.backends.mkldnn.is_available() and _HAS.get("avx2", False)
+MKL_IS_SLOW = ONEDNN and _HAS.get("sse4a", False)  # only AMD has SSE4a
 _SMALL = 2**22  # multiplications; below this, oneDNN's set-up costs more than it saves
 
 
@@ -17,26 +19,38 @@ def linear(
     inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
 ) -> torch.Tensor:
     """`inputs @ weight.T + bias`, without gradients."""
-    suited = _ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32
+    suited = ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32
     if suited and inputs.numel() * len(weight) > _SMALL:
-        product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs, weight, bias, "none", [], ""
-        )
-        return product
+        return onednn_linear(inputs, weight, bias)
     return torch.nn.functional.linear(inputs, weight, bias)
+
+
+def onednn_linear(
+    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+) -> torch.Tensor:
+    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return product
+
+
+def dense_layers(model: torch.nn.Module) -> list[Any]:
+    """Not subclasses, which may be quantised."""
+    from transformers.pytorch_utils import Conv1D
+
+    return [module for module in model.modules() if type(module) in (torch.nn.Linear, Conv1D)]
 
 
 def use_in(model: torch.nn.Module) -> None:
     """Route a resident model's dense layers through `linear`."""
-    from transformers.pytorch_utils import Conv1D
-
-    for module in model.modules():
-        if type(module) in (torch.nn.Linear, Conv1D) and "forward" not in vars(module):
-            module.forward = partial(_dense, module._parameters, type(module) is Conv1D)
+    for layer in dense_layers(model):
+        if "forward" not in vars(layer):
+            layer.forward = partial(_dense, layer._parameters, type(layer))
 
 
-def _dense(own: dict[str, Any], transposed: bool, inputs: torch.Tensor) -> torch.Tensor:
-    weight = own["weight"].T if transposed else own["weight"]
-    if torch.is_grad_enabled():
-        return torch.nn.functional.linear(inputs, weight, own.get("bias"))
-    return linear(inputs, weight, own.get("bias"))
+def oriented(weight: torch.Tensor, kind: type) -> torch.Tensor:
+    """[outputs, inputs]. GPT-2's kind of layer stores it the other way round."""
+    return weight if kind is torch.nn.Linear else weight.T
+
+
+def _dense(own: dict[str, Any], kind: type, inputs: torch.Tensor) -> torch.Tensor:
+    product = torch.nn.functional.linear if torch.is_grad_enabled() else linear
+    return product(inputs, oriented(own["weight"], kind), own.get("bias"))

@@ -14,6 +14,7 @@ from refute.harness.digests import digest
 from refute.harness.errors import RefuteError
 from refute.harness.masks import obeys_masks
 from refute.harness.models import Model
+from refute.harness.prepacking import prepacked
 from refute.harness.progress import progress
 from refute.harness.runner import Job
 
@@ -40,7 +41,8 @@ def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) 
     cache = job.runner.cache
     pieces = [digest([job.keys[0], batch.prompts]) for batch in batches]
     pending = [(key, b) for key, b in zip(pieces, batches, strict=True) if not cache.has(key)]
-    with progress(job.provenance["model"], sum(b.size for _, b in pending), "tokens") as bar:
+    tokens = sum(batch.size for _, batch in pending)
+    with prepacked(model, tokens), progress(job.provenance["model"], tokens, "tokens") as bar:
         for key, batch in pending:
             layers = {str(layer): s for layer, s in enumerate(residual.run(model, batch))}
             cache.write(key, layers, {**job.provenance, "kind": "unfinished"})

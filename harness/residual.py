@@ -7,12 +7,14 @@ import ml_dtypes
 import numpy as np
 import torch
 
+from refute.harness import attention
 from refute.harness.arrays import Array, Tokens
 from refute.harness.batches import Batch, packed_batches, plain_batches, saves_work
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.hooks import visiting
 from refute.harness.masks import obeys_masks
 from refute.harness.models import Model
+from refute.harness.prepacking import prepacked
 from refute.harness.progress import announce, progress
 
 NO_ROOM = "One prompt does not fit beside the weights. Lower --max-memory."
@@ -24,13 +26,17 @@ def capture(model: Model, texts: Sequence[str]) -> Array:
     """Last-token states, [layers, prompts, width], in float32. Nothing is cached."""
     prompts = model.tokenizer.encode(texts)
     batches = plan(model, prompts)
-    parts = []
-    with progress("capture", sum(batch.size for batch in batches), "tokens") as bar:
+    places, done, tokens = order(batches, prompts), 0, sum(batch.size for batch in batches)
+    states = np.empty((len(model.blocks) + 1, len(prompts), model.config.hidden_size), np.float32)
+    with prepacked(model, tokens), progress("capture", tokens, "tokens") as bar:
         for batch in batches:
-            parts.append(run(model, batch))
+            found = run(model, batch)
+            own = np.flatnonzero((places >= done) & (places < done + found.shape[1]))
+            taken = from_numpy(found).index_select(1, torch.from_numpy(places[own] - done))
+            torch.from_numpy(states).index_copy_(1, torch.from_numpy(own), taken.float())
+            done += found.shape[1]
             bar.update(batch.size)
-    states: Array = np.concatenate(parts, axis=1)[:, order(batches, prompts)]
-    return states.astype(np.float32, copy=False)
+    return states
 
 
 def plan(model: Model, prompts: Collection[Tokens]) -> list[Batch]:
@@ -38,8 +44,9 @@ def plan(model: Model, prompts: Collection[Tokens]) -> list[Batch]:
     distinct = sorted(set(prompts))
     check_fit(model, distinct)
     # On a CPU, small batches keep the activations in the processor's cache.
-    budget = 1024 if model.device.type == "cpu" else 8192
-    packed = packed_batches(distinct, budget)
+    on_cpu = 1024 if model.config.hidden_size <= 1024 else 512
+    budget = on_cpu if model.device.type == "cpu" else 8192
+    packed = packed_batches(distinct, budget, model.config._attn_implementation == attention.NAME)
     return packed if saves_work(packed) and can_pack(model) else plain_batches(distinct, budget)
 
 

@@ -102,9 +102,11 @@ def test_a_prompt_longer_than_the_context_is_never_cut(tmp_path):
         harness.capture(harness.load_model(tiny.save(tmp_path, "gpt2")), ["a" * 600])
 
 
-def test_out_of_memory_shrinks_the_batch(model):
+def test_out_of_memory_shrinks_the_batch(llama, settings):
     import torch
 
+    model = harness.load_model(llama, settings)
+    model.module.set_attn_implementation("sdpa")  # as on a GPU, where batches have many rows
     expected, refused = harness.capture(model, TEXTS), []
 
     def scarce(_, args):

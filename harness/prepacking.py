@@ -1,0 +1,43 @@
+"""Weights laid out for the CPU's matrix kernels once, and not again for every product."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+
+from refute.harness.hardware import is_fast_in
+from refute.harness.hooks import replaced
+from refute.harness.models import Model
+from refute.harness.products import ONEDNN, dense_layers, onednn_linear, oriented
+
+_ROWS = 1024  # the batch that the layout is chosen for
+
+
+@contextmanager
+def prepacked(model: Model, tokens: int) -> Iterator[None]:
+    """For a job of this many tokens, during which the weights must not change.
+
+    The packed weights are copies, so only as many are made as fit in `model.spare`.
+    """
+    suited = ONEDNN and model.device.type == "cpu" and not model.offloaded
+    precise = model.dtype == torch.float32 or (
+        model.dtype == torch.bfloat16 and is_fast_in("bfloat16", model.device)
+    )
+    room = model.spare if suited and precise and tokens > 2 * _ROWS else 0
+    with ExitStack() as stack:
+        for layer in dense_layers(model.module):
+            if layer.weight.dtype == model.dtype and 0 < layer.weight.nbytes <= room:
+                room -= layer.weight.nbytes
+                stack.enter_context(replaced(layer, _packed_forward(layer)))
+        yield
+
+
+def _packed_forward(layer: Any) -> Callable[[torch.Tensor], torch.Tensor]:
+    @cache  # on first use, since a capture never reaches the output head
+    def packed() -> torch.Tensor:
+        weight = oriented(layer.weight, type(layer)).contiguous()
+        return torch.ops.mkldnn._reorder_linear_weight(weight, _ROWS)  # type: ignore[no-any-return]
+
+    return lambda inputs: onednn_linear(inputs, packed(), layer.bias)

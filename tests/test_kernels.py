@@ -1,0 +1,93 @@
+"""The faster CPU paths give what transformers and torch give by themselves."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import tiny
+from refute import harness
+from refute.claims.beliefs.protocol import NEXT_INTEGER
+from refute.harness.trees import plant
+from refute.harness.vocabulary import OptionTree
+
+CPU = harness.Settings(device="cpu")
+TEXTS = [f"{a} and then a shared part, {b * 37} of it" for a in "abc" for b in range(120)]
+
+
+def tree_bias(nodes):
+    paths = np.random.default_rng(0).integers(0, 3, (400, 7))
+    tree, _ = plant(map(tuple, paths), nodes)[0]
+    return np.where(tree.ancestry(nodes), 0, -np.inf)[None, None]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("groups", [2, 6])
+@pytest.mark.parametrize(
+    ("method", "masked"),
+    [("in_runs", True), ("in_tiles", True), ("in_tiles", False)],
+)
+def test_attention_is_as_precise_as_torchs(method, masked, groups, dtype):
+    import torch
+
+    from refute.harness import attention
+
+    method, dtype = getattr(attention, method), getattr(torch, dtype)
+    torch.manual_seed(0)
+    query, key, value = (
+        (3 * torch.randn(1, 301, heads, 64)).to(dtype).transpose(1, 2)
+        for heads in (6, groups, groups)
+    )
+    mask = torch.tensor(tree_bias(301), dtype=dtype) if masked else None
+
+    def torchs(dtype):
+        inputs = (part if part is None else part.to(dtype) for part in (query, key, value, mask))
+        found = torch.nn.functional.scaled_dot_product_attention(
+            *inputs, is_causal=not masked, scale=0.11, enable_gqa=True
+        )
+        return found[0].transpose(0, 1)
+
+    exact, ours = torchs(torch.float64), method(query[0], key[0], value[0], mask, 0.11)
+    assert ours.dtype == dtype
+    assert (ours - exact).norm() < 2 * (torchs(dtype) - exact).norm()
+
+
+@pytest.mark.parametrize("kind", sorted(tiny.ARCHITECTURES.keys() - tiny.PLAIN_ONLY))
+def test_each_architecture_agrees_with_its_own_attention(kind, tmp_path, monkeypatch):
+    from refute.harness import attention
+    from refute.harness.readout import Reader
+
+    monkeypatch.setattr(attention, "MKL_IS_SLOW", True)
+    model = harness.load_model(tiny.save(tmp_path, kind), CPU)
+    ids, places = model.tokenizer.locate("512,487," * 40, [280, 320])
+
+    def measure():
+        reader = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER), places)
+        return harness.capture(model, TEXTS), reader.states, np.log(reader.probabilities(places))
+
+    ours, model.spare = measure(), 0
+    model.module.set_attn_implementation("eager")
+    for found, expected in zip(ours, measure(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monkeypatch):
+    from refute.harness import prepacking, products
+
+    if not products.ONEDNN:
+        pytest.skip("needs oneDNN")
+    model, used = harness.load_model(llama, CPU), {}
+
+    def watched(inputs, weight, bias):
+        used[id(weight)] = weight.numel() * 4
+        return products.onednn_linear(inputs, weight, bias)
+
+    monkeypatch.setattr(prepacking, "onednn_linear", watched)
+    model.spare = 20_000
+    before = harness.capture(model, TEXTS)
+    assert 0 < sum(used.values()) <= 20_000
+    model.blocks[0].self_attn.q_proj.weight.data *= 2
+    after, model.spare = harness.capture(model, TEXTS), 0
+    np.testing.assert_allclose(after, harness.capture(model, TEXTS), atol=2e-4)
+    assert np.abs(after - before).max() > 0.1
+    assert harness.load_model(llama, replace(CPU, max_memory="1GB")).spare == 0
