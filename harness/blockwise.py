@@ -1,6 +1,6 @@
-"""Capture for a model larger than memory: all prompts through one block, then through the next.
+"""Capture for a large model: all prompts through one block, then through the next.
 
-Each offloaded block is read once for the whole prompt set, not once a batch.
+Each block is fetched, or prepacked, once for the whole prompt set, and not once a batch.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from refute.harness.batches import Batch
 from refute.harness.digests import digest
 from refute.harness.hooks import hidden_of, replaced
 from refute.harness.models import Model
+from refute.harness.prepacking import prepacked
 from refute.harness.progress import progress
 from refute.harness.residual import from_numpy, to_numpy
 from refute.harness.runner import Job
@@ -28,16 +29,16 @@ def block_by_block(model: Model, job: Job, batches: list[Batch], order: Array) -
     cache, layout = job.runner.cache, digest([batch.prompts for batch in batches])
     carried = [digest([key, layout]) for key in job.keys]
     with _resident(model.module.get_input_embeddings()):
-        streams, calls = zip(*(_arguments(model, batch) for batch in batches), strict=True)
+        streams, calls = map(list, zip(*(_arguments(model, b) for b in batches), strict=True))
     done = [layer for layer in range(job.missing[0]) if cache.has(carried[layer])]
     if done:
-        saved = cache.read_all(carried[done[-1]])
-        streams = tuple(from_numpy(saved[str(index)]) for index in range(len(batches)))
+        for index in range(len(batches)):
+            streams[index] = from_numpy(cache.read(carried[done[-1]], str(index)))
     layers = range(done[-1] + 1 if done else 0, len(job.keys))
     with progress(job.provenance["model"], len(layers), "blocks") as bar:
         for layer in layers:
             if layer:
-                streams = _through(model, layer - 1, streams, calls)
+                _advance(model, layer - 1, streams, calls)
             ends = [
                 s.flatten(0, 1)[b.ends(s.device)] for s, b in zip(streams, batches, strict=True)
             ]
@@ -66,15 +67,16 @@ def _arguments(model: Model, batch: Batch) -> tuple[torch.Tensor, list[Call]]:
     return calls[0][0][0].cpu(), [(args[1:], kwargs) for args, kwargs in calls]
 
 
-def _through(
-    model: Model, index: int, streams: tuple[torch.Tensor, ...], calls: tuple[list[Call], ...]
-) -> tuple[torch.Tensor, ...]:
-    block = model.blocks[index]
-    with _resident(block):
-        return tuple(
-            hidden_of(block(stream.to(model.device), *call[index][0], **call[index][1])).cpu()
-            for stream, call in zip(streams, calls, strict=True)
-        )
+def _advance(
+    model: Model, index: int, streams: list[torch.Tensor], calls: list[list[Call]]
+) -> None:
+    """Batches are replaced one by one, so that the stream is held only once."""
+    block, tokens = model.blocks[index], sum(stream.shape[:2].numel() for stream in streams)
+    with _resident(block), prepacked(model, tokens, block):
+        for batch, (args, kwargs) in enumerate(call[index] for call in calls):
+            streams[batch] = hidden_of(
+                block(streams[batch].to(model.device), *args, **kwargs)
+            ).cpu()
 
 
 @contextmanager

@@ -15,19 +15,23 @@ from refute.harness.products import ONEDNN, dense_layers, onednn_linear, oriente
 _ROWS = 1024  # the batch that the layout is chosen for
 
 
-@contextmanager
-def prepacked(model: Model, tokens: int) -> Iterator[None]:
-    """For a job of this many tokens, during which the weights must not change.
-
-    The packed weights are copies, so only as many are made as fit in `model.spare`.
-    """
+def is_worth_it(model: Model, tokens: int) -> bool:
     suited = ONEDNN and model.device.type == "cpu" and not model.offloaded
     precise = model.dtype == torch.float32 or (
         model.dtype == torch.bfloat16 and is_fast_in("bfloat16", model.device)
     )
-    room = model.spare if suited and precise and tokens > 2 * _ROWS else 0
+    return bool(suited and precise and model.spare and tokens > 2 * _ROWS)
+
+
+@contextmanager
+def prepacked(model: Model, tokens: int, part: torch.nn.Module | None = None) -> Iterator[None]:
+    """The model or a part of it, for a job of this many tokens. Its weights must not change.
+
+    The packed weights are copies, so only as many are made as fit in `model.spare`.
+    """
+    room = model.spare if is_worth_it(model, tokens) else 0
     with ExitStack() as stack:
-        for layer in dense_layers(model.module):
+        for layer in dense_layers(model.module if part is None else part):
             if layer.weight.dtype == model.dtype and 0 < layer.weight.nbytes <= room:
                 room -= layer.weight.nbytes
                 stack.enter_context(replaced(layer, _packed_forward(layer)))

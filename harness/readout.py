@@ -159,10 +159,15 @@ class Reader:
     def _terms(self, logits: torch.Tensor) -> torch.Tensor:
         """[places, terms]: log-probabilities of each edge, of stopping at each node, and a zero."""
         options = self._options
-        logs = logits.to(self._model.device).view(-1, len(options.tree), logits.shape[-1])
-        logs = logs.log_softmax(dim=-1, dtype=torch.float32)
-        edges = logs[:, options.edge_nodes, options.edge_tokens]
-        stops = torch.log1p(-logs[..., options.going_on].exp().sum(dim=-1).clamp(max=1))
+        wanted = torch.from_numpy(options.wanted).to(self._model.device)
+        rows = logits.to(self._model.device).view(-1, logits.shape[-1])
+        # On a CPU, a few rows of the vocabulary at a time stay in the processor's cache.
+        parts = rows.split(8) if rows.is_cpu else [rows]
+        logs = torch.cat([part.log_softmax(-1, dtype=torch.float32)[:, wanted] for part in parts])
+        logs = logs.view(-1, len(options.tree), len(wanted))
+        edges = logs[:, options.edge_nodes, options.wanted.searchsorted(options.edge_tokens)]
+        going_on = logs[..., options.wanted.searchsorted(options.going_on)]
+        stops = torch.log1p(-going_on.exp().sum(dim=-1).clamp(max=1))
         return torch.cat([edges, stops, torch.zeros_like(stops[:, :1])], dim=1)
 
     def _totals(self, terms: torch.Tensor) -> Array:

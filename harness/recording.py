@@ -14,7 +14,7 @@ from refute.harness.digests import digest
 from refute.harness.errors import RefuteError
 from refute.harness.masks import obeys_masks
 from refute.harness.models import Model
-from refute.harness.prepacking import prepacked
+from refute.harness.prepacking import is_worth_it, prepacked
 from refute.harness.progress import progress
 from refute.harness.runner import Job
 
@@ -23,8 +23,7 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
     """Write `job.keys[layer]` for every layer."""
     batches = residual.plan(model, prompts)
     job.announce(model, len(prompts))
-    # Replaying blocks is sound only where we know that nothing else passes between them.
-    method = block_by_block if model.offloaded and obeys_masks(model) else _batch_by_batch
+    method = block_by_block if _suits_blocks(model, batches) else _batch_by_batch
     while job.missing:
         try:
             method(model, job, batches, residual.order(batches, prompts))
@@ -34,6 +33,16 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
             if all(len(batch.rows) == 1 for batch in batches):
                 raise RefuteError(residual.NO_ROOM) from error
             batches = [half for batch in batches for half in batch.halves() if half.rows]
+
+
+def _suits_blocks(model: Model, batches: list[Batch]) -> bool:
+    """For offloaded weights, and for those that can be prepacked only a block at a time."""
+    tokens = sum(batch.size for batch in batches)
+    stream = tokens * model.config.hidden_size * model.dtype.itemsize
+    weights = sum(weight.nbytes for block in model.blocks for weight in block.parameters())
+    faster = is_worth_it(model, tokens) and stream < model.spare < weights
+    # Replaying blocks is sound only where we know that nothing else passes between them.
+    return (model.offloaded or faster) and obeys_masks(model)
 
 
 def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) -> None:

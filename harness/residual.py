@@ -46,8 +46,11 @@ def plan(model: Model, prompts: Collection[Tokens]) -> list[Batch]:
     # On a CPU, small batches keep the activations in the processor's cache.
     on_cpu = 1024 if model.config.hidden_size <= 1024 else 512
     budget = on_cpu if model.device.type == "cpu" else 8192
-    packed = packed_batches(distinct, budget, model.config._attn_implementation == attention.NAME)
-    return packed if saves_work(packed) and can_pack(model) else plain_batches(distinct, budget)
+    sparse = model.config._attn_implementation == attention.NAME
+    packed = packed_batches(distinct, budget, sparse)
+    # With sparse attention, short prompts gain from a tree even if they share nothing.
+    gains = saves_work(packed) or (sparse and max(map(len, distinct)) < 64)
+    return packed if gains and can_pack(model) else plain_batches(distinct, budget)
 
 
 def order(batches: list[Batch], prompts: Sequence[Tokens]) -> Array:

@@ -63,3 +63,8 @@ class OptionTree:
             return np.zeros(0, int)
         alphabet = tuple(set("".join(self._options)))
         return np.flatnonzero([text.startswith(alphabet) for text in self._tokenizer.pieces])
+
+    @cached_property
+    def wanted(self) -> Array:
+        """The ids of all tokens whose probability matters, in order."""
+        return np.union1d(self.edge_tokens, self.going_on)

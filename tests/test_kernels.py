@@ -91,3 +91,17 @@ def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monke
     np.testing.assert_allclose(after, harness.capture(model, TEXTS), atol=2e-4)
     assert np.abs(after - before).max() > 0.1
     assert harness.load_model(llama, replace(CPU, max_memory="1GB")).spare == 0
+
+
+def test_weights_too_large_to_pack_at_once_give_the_same_states(tmp_path, settings, monkeypatch):
+    from refute.harness import products, recording
+
+    if not products.ONEDNN:
+        pytest.skip("needs oneDNN")
+    folder = tiny.save(tmp_path / "wide", intermediate_size=2048)
+    subject = harness.ModelSubject(str(folder), settings)
+    model = subject.runner.model("float32")
+    expected, model.spare = harness.capture(model, TEXTS), 1_000_000
+    monkeypatch.delattr(recording, "_batch_by_batch")
+    found = subject.states(TEXTS)
+    np.testing.assert_allclose([found[layer] for layer in range(4)], expected, atol=1e-3)
