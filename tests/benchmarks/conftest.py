@@ -3,6 +3,7 @@
 import threading
 import time
 
+import numpy as np
 import psutil
 import pytest
 
@@ -29,20 +30,37 @@ def measured(function):
 
 
 @pytest.fixture
-def side_by_side(benchmark, request):
-    def compare(ours, agree, **alternatives):
+def row():
+    """Adds a line to the closing table."""
+
+    def add(name, seconds=None, ratio=None, memory=None):
+        cells = zip((seconds, ratio, memory), (".2f", ".1f", ".0f"), strict=True)
+        ROWS.append(
+            f"{name:60}" + "".join(f"{'' if v is None else format(v, f):>9}" for v, f in cells)
+        )
+
+    return add
+
+
+@pytest.fixture
+def side_by_side(benchmark, request, row):
+    def compare(ours, tolerance, **alternatives):
         found, seconds, memory = benchmark.pedantic(measured, [ours])
-        ROWS.append((request.node.name.removeprefix("test_"), seconds, 1, memory))
+        row(request.node.name.removeprefix("test_"), seconds, 1, memory)
         for name, alternative in alternatives.items():
+            if alternative is None:
+                row(f"  {name}: not installed")
+                continue
             theirs, their_seconds, their_memory = measured(alternative)
-            agree(found, theirs)
             benchmark.extra_info[name] = their_seconds
-            ROWS.append((f"  {name}", their_seconds, their_seconds / seconds, their_memory))
+            row(f"  {name}", their_seconds, their_seconds / seconds, their_memory)
+            for part, their_part in zip(found, theirs, strict=True):
+                assert np.linalg.norm(part - their_part) <= tolerance * np.linalg.norm(their_part)
 
     return compare
 
 
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.write_line(f"\n{'':48}{'seconds':>9}{'× ours':>9}{'peak MB':>9}")
-    for name, seconds, ratio, memory in ROWS:
-        terminalreporter.write_line(f"{name:48}{seconds:9.2f}{ratio:9.1f}{memory:9.0f}")
+    terminalreporter.write_line(f"\n{'':60}{'seconds':>9}{'× ours':>9}{'peak MB':>9}")
+    for line in ROWS:
+        terminalreporter.write_line(line)
