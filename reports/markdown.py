@@ -23,7 +23,9 @@ def render_markdown(results: Results) -> str:
     parts = ["# Reproduction report", *([f"**{PARTIAL}**"] if results.run.get("partial") else [])]
     for pack, subjects in grouped(results).items():
         parts.append(f"## {escape(results.packs[pack].title if pack in results.packs else pack)}")
-        parts += [f"**{escape(s)}.** {escape(summary(results, pack, s))}" for s in subjects]
+        parts += [
+            f"**{escape(s)}.** {escape(summary(results, own))}" for s, own in subjects.items()
+        ]
         rows = [
             [title.partition(".")[2]]
             + [f"{SYMBOLS[r.verdict]} {short_number(r)}" if r else "" for r in cells]

@@ -53,7 +53,7 @@ def _paper(results: Results, pack: str, subjects: dict[str, list[Result]]) -> di
         "info": results.packs.get(pack),
         "answer": wording.answer(subjects),
         "groups": {name: group for name, group in groups.items() if group},
-        "summaries": {subject: wording.summary(results, pack, subject) for subject in columns},
+        "summaries": {subject: wording.summary(results, own) for subject, own in columns.items()},
         "sections": {name: rows for name, rows in sections.items() if rows},
     }
 

@@ -12,11 +12,11 @@ def lines(results: Results, width: int) -> list[str]:
     for pack, subjects in grouped(results).items():
         for subject, headlines in subjects.items():
             output.append(f"{pack} on {subject}")
-            output += textwrap.wrap(summary(results, pack, subject), width)
+            output += textwrap.wrap(summary(results, headlines), width)
             output += ["", *_table(headlines, width), ""]
     if any(result.checks for result in results.headlines):
         output.append(
-            "Intervals are 95%. A number from the best or worst layer is corrected for the pick."
+            "Intervals are 95%. A layer picked for its own number has that number corrected for it."
         )
     return output
 

@@ -83,9 +83,9 @@ def kind(headlines: list[Result]) -> str:
     return KINDS[0] if any(result.role == "reproduction" for result in headlines) else KINDS[1]
 
 
-def summary(results: Results, pack: str, subject: str) -> str:
-    """The pack's own answer for one subject, then the count of verdicts."""
-    headlines = [r for r in results.headlines if r.subject == subject and r.pack == pack]
+def summary(results: Results, headlines: list[Result]) -> str:
+    """For one pack on one subject: the pack's own answer, then the count of verdicts."""
+    pack, subject = headlines[0].pack, headlines[0].subject
     own = results.packs[pack].summaries.get(subject, "") if pack in results.packs else ""
     remark = max((result.remark for result in headlines), key=len)
     return " ".join(filter(None, [own, remark, f"{kind(headlines)}: {tally(headlines)}."]))
