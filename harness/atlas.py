@@ -1,6 +1,6 @@
 """Named places on a sphere, put to a model in templates, and decoded from its states."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,19 +8,19 @@ import numpy as np
 
 from refute.harness.arrays import Array
 from refute.harness.claims import Requirement
-from refute.harness.decoding import Decoding, familywise_p, permuted_r2
+from refute.harness.decoding import Decoding, familywise_p
 from refute.harness.errors import NotApplicable
 from refute.harness.estimates import Bootstrap, Estimate
 from refute.harness.globe import to_vectors
-from refute.harness.regression import LeaveOneOut, leave_groups_out
+from refute.harness.layer_fits import leave_folds_out, leave_one_out
 from refute.harness.rules import SHARE, Check, Significant
 from refute.harness.states import States
 from refute.harness.subjects import Subject
 from refute.harness.templates import Template
 
 MOST_COMPONENTS = 128
-_PERMUTATIONS = 999
 _FOLDS = 8
+_IN_MEMORY = 100_000_000  # bytes of scores; further layers are read from the cache each time
 
 # What a study of this kind leaves open. `Settings.choice` names the one being tried.
 ATLAS_CHOICES = {
@@ -55,14 +55,23 @@ class Atlas:
         self._all_templates = templates
         self.templates = templates[self._kept]
         self.bootstrap = Bootstrap(len(places.names), subject.settings.seed)
+        self._in_memory: dict[int, Array] = {}
 
     def scores(self, components: int | None = None) -> Array:
         """[layers, objects, templates, components] in the leading principal components."""
-        held = self._scores.shape[-1]
-        if components is not None and components > held:
+        return np.stack([layer[..., :components].copy() for layer in self.by_layer(components)])
+
+    def by_layer(self, needed: int | None = None) -> Iterator[Array]:
+        """Each layer's [objects, templates, width]. They may be too large to hold all at once."""
+        if needed is not None and needed > self.width:
             holder = "the states have" if self.subject.source != "features" else "the file holds"
-            raise NotApplicable(f"it needs {components} components, and {holder} {held}")
-        return self._scores[..., :components]
+            raise NotApplicable(f"it needs {needed} components, and {holder} {self.width}")
+        return map(self._layer, self.subject.layers)
+
+    @cached_property
+    def width(self) -> int:
+        """How many principal components there are."""
+        return int(self._layer(self.subject.layers[0]).shape[-1])
 
     def decoding(self, components: int) -> Decoding:
         """Each object predicted by a regression fitted on all the others."""
@@ -108,7 +117,7 @@ class Atlas:
         labels = np.unique(groups, return_inverse=True)[1]
         if labels.max() + 1 < _FOLDS:
             raise NotApplicable(f"it needs at least {_FOLDS} groups to hold out")
-        self.scores(components)
+        self.by_layer(components)
         key = self, labels.tobytes(), components
         return self.subject.once(key, lambda: self._held_out(labels, components))
 
@@ -118,36 +127,46 @@ class Atlas:
         seed, targets = self.subject.settings.seed, self.places.vectors
         folds = np.random.default_rng(seed).permutation(labels.max() + 1) % _FOLDS
         rows = np.repeat(folds[labels], len(self._all_templates))
-        predictions = np.zeros((len(self.subject.layers), len(targets), len(self.templates), 3))
-        for index, layer in enumerate(self.subject.layers):
+        predictions = []
+        for layer in self.subject.layers:
             # Narrower fits are leading columns of a wider one, so 8 and 32 share their PCA.
             scores = self._states.derive(
                 held_out_scores, layer, folds=rows, components=max(components, 32), **self._options
             )["scores"]
-            for fold, features in enumerate(scores):
-                features = self._grid(features[:, :components])
-                held = np.flatnonzero(folds == fold)
-                predictions[index] += leave_groups_out(features, targets, labels, held)
-        return Decoding(predictions, targets, Bootstrap(len(folds), seed).weights[:, labels])
+            grids = np.stack([self._grid(fold[:, :components]) for fold in scores])
+            fit = self.subject.remember(
+                leave_folds_out, scores=grids, targets=targets, groups=labels, folds=folds
+            )
+            predictions.append(fit["predictions"])
+        weights = Bootstrap(len(folds), seed).weights[:, labels]
+        pulls = self._leave_one_out(components)[0].pulls
+        return Decoding(np.stack(predictions), targets, weights, pulls)
 
     def _leave_one_out(self, components: int) -> tuple[Decoding, Array]:
+        """With the null R², [permutations, layers]."""
+
         def compute() -> tuple[Decoding, Array]:
-            targets = self.places.vectors
-            ranks = np.tile(np.arange(len(targets)), (_PERMUTATIONS, 1))
-            orders = np.random.default_rng(self.subject.settings.seed).permuted(ranks, axis=1)
-            predictions, null = [], []
-            for features in self.scores(components):
-                fit = LeaveOneOut(features)
-                predictions.append(fit.predict(targets))
-                null.append(permuted_r2(fit, targets, orders))
-            decoding = Decoding(np.stack(predictions), targets, self.bootstrap.weights)
-            return decoding, np.stack(null, axis=1)
+            targets, seed = self.places.vectors, self.subject.settings.seed
+            fits = [
+                self.subject.remember(
+                    leave_one_out, scores=scores, targets=targets, components=components, seed=seed
+                )
+                for scores in self.by_layer(components)
+            ]
+            predictions, pulls, null = (
+                np.stack([fit[name] for fit in fits]) for name in ("predictions", "pulls", "null")
+            )
+            return Decoding(predictions, targets, self.bootstrap.weights, pulls), null.T
 
         return self.subject.once((self, components), compute)
 
-    @cached_property
-    def _scores(self) -> Array:
-        return np.stack([self._grid(self._layer_scores(layer)) for layer in self.subject.layers])
+    def _layer(self, layer: int) -> Array:
+        if layer in self._in_memory:
+            return self._in_memory[layer]
+        scores = self._grid(self._layer_scores(layer))
+        if scores.nbytes * len(self._in_memory) < _IN_MEMORY:
+            self._in_memory[layer] = scores
+        return scores
 
     def _layer_scores(self, layer: int) -> Array:
         from refute.harness.pca import principal_scores

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401 (gives numpy, and so safetensors, a bfloat16)
@@ -69,12 +70,10 @@ class ActivationCache:
     def metadata(self, key: str) -> dict[str, str]:
         if key in self._unsaved:
             return self._unsaved[key][1]
-        with self._guard(key), safe_open(self.path(key), "numpy") as file:
-            metadata: dict[str, str] = file.metadata() or {}
-            intact = metadata.pop("seal") == digest(metadata) and metadata["key"] == key
-            if not intact or json.loads(metadata["checksums"]).keys() != {*file.keys()}:
-                raise ValueError("its header is wrong")
-            return metadata
+        with self._guard(key):
+            path = self.path(key)
+            status = path.stat()
+            return _header(path, (status.st_ino, status.st_size, status.st_ctime_ns))
 
     def read(self, key: str, name: str) -> Array:
         """One tensor, through a memory map and against its checksum."""
@@ -128,6 +127,17 @@ class ActivationCache:
             self.discard(key)
             announce(f"cache file {self.path(key).name} is unusable ({error}); computing it again")
             raise Damaged(key) from error
+
+
+@lru_cache(maxsize=4096)
+def _header(path: Path, _version: object) -> dict[str, str]:
+    """Checked once for each version of a file, since every layer of it asks."""
+    with safe_open(path, "numpy") as file:
+        metadata: dict[str, str] = file.metadata() or {}
+        intact = metadata.pop("seal") == digest(metadata) and metadata["key"] == path.stem
+        if not intact or json.loads(metadata["checksums"]).keys() != {*file.keys()}:
+            raise ValueError("its header is wrong")
+        return metadata
 
 
 def _checksum(array: Array) -> str:

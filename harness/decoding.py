@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from refute.harness.arrays import Array
+from refute.harness.arrays import Array, ratio
 from refute.harness.estimates import weighted_mean, weighted_median
 from refute.harness.globe import separation
-from refute.harness.regression import LeaveOneOut
 
 
 @dataclass
@@ -18,6 +17,7 @@ class Decoding:
     predictions: Array  # [layers, objects, templates, 3]
     targets: Array  # [objects, 3]
     weights: Array  # [resamples, objects]
+    pulls: Array  # [layers, objects, 3, 3]: on what the components explain; see `Truncation`
 
     @cached_property
     def positions(self) -> Array:
@@ -32,7 +32,7 @@ class Decoding:
     @cached_property
     def axis_r2(self) -> Array:
         """[resamples, layers, 3]."""
-        residual, total = (np.diagonal(moment, axis1=-2, axis2=-1) for moment in self._moments)
+        residual, total = map(_along_axes, self._moments)
         return np.asarray(1 - residual / total)
 
     @cached_property
@@ -49,7 +49,13 @@ class Decoding:
 
     @cached_property
     def median_angle(self) -> Array:
-        return self.median_angle_of(np.ones(len(self.targets), bool))
+        """The PCA's share of its error is R²'s, at the rate at which the two move together."""
+        angle = self.median_angle_of(np.ones(len(self.targets), bool))
+        pulled = _along_axes(self._pulled) / _along_axes(self._moments[1])
+        r2 = self.r2 - pulled.mean(axis=-1)
+        r2 -= r2.mean(axis=0)
+        rate = ratio((r2 * angle).sum(axis=0), np.square(r2).sum(axis=0))
+        return np.asarray(angle + rate * pulled.mean(axis=-1))
 
     @property
     def curves(self) -> dict[str, Array]:
@@ -72,14 +78,18 @@ class Decoding:
         residual = (residuals.mT @ residuals / residuals.shape[2]).swapaxes(0, 1)
         centred = self.targets - self.targets.mean(axis=0)
         total = centred[:, None, :, None] * centred[:, None, None, :]
-        return weighted_mean(self.weights, residual), weighted_mean(self.weights, total)
+        unexplained = weighted_mean(self.weights, residual) - self._pulled
+        return unexplained, weighted_mean(self.weights, total)
+
+    @cached_property
+    def _pulled(self) -> Array:
+        pulled = weighted_mean(self.weights, self.pulls.swapaxes(0, 1))
+        pulled[0] = 0  # and not rounding error
+        return pulled
 
 
-def permuted_r2(fit: LeaveOneOut, targets: Array, permutations: Array) -> Array:
-    """Held-out R² with the targets dealt out to the objects as in each row of `permutations`."""
-    shuffled = targets[permutations.T].reshape(len(targets), -1)
-    errors = fit.squared_error(shuffled).reshape(len(permutations), -1)
-    return np.asarray((1 - errors / targets.var(axis=0)).mean(axis=1))
+def _along_axes(moments: Array) -> Array:
+    return np.diagonal(moments, axis1=-2, axis2=-1)
 
 
 def familywise_p(observed: Array, null: Array) -> Array:

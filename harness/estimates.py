@@ -7,7 +7,7 @@ difference between two of them is paired.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, isqrt
 
 import numpy as np
 from scipy import special
@@ -131,22 +131,24 @@ def weighted_mean(weights: Array, values: Array) -> Array:
 
 def weighted_median(weights: Array, values: Array) -> Array:
     """The median of all rows of [units, rows] under each resample of the units: [resamples]."""
+    # The sorted rows are cut into stretches. One product finds the stretch that has each
+    # resample's median, and only that stretch is then walked.
+    length = isqrt(values.size)
     order = np.argsort(values, axis=None)
-    ordered = values.ravel()[order]
-    seen = np.zeros((values.size, len(values)), dtype=np.min_scalar_type(values.shape[1]))
-    seen[np.arange(values.size), order // values.shape[1]] = 1
-    np.cumsum(seen, axis=0, out=seen)  # how many of each unit's rows lie at or below each rank
-    half = weights.sum(axis=1) * values.shape[1] / 2
-    counts = weights.astype(np.float32)
+    owners, stretches = order // values.shape[1], np.arange(values.size) // length
+    counts = np.zeros((len(values), stretches[-1] + 2))
+    np.add.at(counts, (owners, stretches + 1), 1)
+    before = weights @ counts.cumsum(axis=1)  # the weight of all earlier stretches
+    resamples = np.arange(len(weights))[:, None]
 
     def middle_row(needed: Array) -> Array:
-        low, high = np.zeros(len(weights), int), np.full(len(weights), values.size - 1)
-        while (low < high).any():
-            rank = (low + high) // 2
-            enough = np.einsum("ru,ru->r", counts, seen[rank].astype(np.float32)) >= needed
-            low, high = np.where(enough, low, rank + 1), np.where(enough, rank, high)
-        return ordered[low]
+        stretch = (before[:, 1:] >= needed).argmax(axis=1, keepdims=True)
+        ranks = np.minimum(stretch * length + np.arange(length), values.size - 1)
+        reached = before[resamples, stretch] + weights[resamples, owners[ranks]].cumsum(axis=1)
+        step = (reached >= needed).argmax(axis=1, keepdims=True)
+        return np.asarray(values.ravel()[order[ranks[resamples, step][:, 0]]])
 
+    half = before[:, -1:] / 2
     return np.asarray((middle_row(half) + middle_row(half + 0.5)) / 2)  # an even count has two
 
 

@@ -1,19 +1,23 @@
 """A real model as the subject of claims. Everything it computes goes through the cache."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from refute.harness.arrays import Array
-from refute.harness.cache import ActivationCache
+from refute.harness.cache import ActivationCache, Arrays
 from refute.harness.checkpoints import Checkpoint
 from refute.harness.digests import digest
 from refute.harness.following import follow, steer
 from refute.harness.passages import Followed, Passage
 from refute.harness.runner import Job, Runner
 from refute.harness.settings import Settings
-from refute.harness.states import CachedStates, States
+from refute.harness.states import CachedStates, States, derived_key
 from refute.harness.subjects import Subject
 from refute.harness.vocabulary import Continuations, OptionTree
+
+if TYPE_CHECKING:
+    from refute.harness.models import Model
 
 
 class ModelSubject(Subject):
@@ -57,11 +61,12 @@ class ModelSubject(Subject):
         ids = digest(prompts)
         job = self.job("states", [[ids, "last token", layer] for layer in range(self.depth + 1)])
 
-        def complete() -> None:
+        def fill(model: "Model", job: Job) -> None:
             from refute.harness.recording import record
 
-            job.complete(lambda model, job: record(model, job, prompts))
+            record(model, job, prompts)
 
+        complete = partial(job.complete, fill)
         complete()
         return CachedStates(
             self.runner.cache, lambda layer: [(job.keys[layer], "states")], complete, job.provenance
@@ -85,6 +90,13 @@ class ModelSubject(Subject):
 
     def steer(self, passages: Sequence[Passage], next_up: Continuations) -> dict[int, Array]:
         return steer(self.runner, self.settings.dtype, passages, self._tree(next_up))
+
+    def remember(self, function: Callable[..., Arrays], **arguments: Any) -> Arrays:
+        return self.runner.cache.fetch(
+            derived_key(function, None, arguments),
+            lambda: function(**arguments),
+            self.runner.provenance("derived"),
+        )
 
     def fits(self, texts: Sequence[str]) -> bool:
         config = self.runner.checkpoint.config

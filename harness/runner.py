@@ -112,15 +112,14 @@ class Runner:
         jobs = []
         for name in dict.fromkeys(dtypes):
             basis = [kind, self.revision, name, _TRANSFORMERS, CAPTURE_VERSION]
-            provenance = {
-                "kind": kind,
-                "model": self.checkpoint.name + ("" if self.trained else " (untrained)"),
-                "revision": self.revision,
-                "dtype": name,
-            }
+            provenance = self.provenance(kind) | {"dtype": name}
             keys = [digest([basis, request]) for request in requests]
             jobs.append(Job(self, name, keys, provenance, self.used.setdefault(dtype, set())))
         return next((job for job in jobs if not job.missing), jobs[0])
+
+    def provenance(self, kind: str) -> dict[str, str]:
+        name = self.checkpoint.name + ("" if self.trained else " (untrained)")
+        return {"kind": kind, "model": name, "revision": self.revision}
 
     def model(self, dtype: str) -> "Model":
         if self._loaded is None or self._loaded[0] != dtype:

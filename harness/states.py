@@ -46,9 +46,10 @@ class CachedStates(States):
         ]
         # The device is provenance here too: what a GPU derived serves a laptop.
         chosen = {name: value for name, value in arguments.items() if name != "device"}
-        key = digest([content, code_digest(function), _LIBRARIES, chosen])
         return self.cache.fetch(
-            key, lambda: function(self[layer], **arguments), {**self.provenance, "kind": "derived"}
+            derived_key(function, content, chosen),
+            lambda: function(self[layer], **arguments),
+            {**self.provenance, "kind": "derived"},
         )
 
     def _mended(self, read: Callable[..., Any], *place: str) -> Any:
@@ -57,6 +58,11 @@ class CachedStates(States):
         except Damaged:
             self.rebuild()
             return read(*place)
+
+
+def derived_key(function: Callable[..., Arrays], content: object, arguments: object) -> str:
+    """Covers the function's source and the libraries under it, as well as its input."""
+    return digest([content, code_digest(function), _LIBRARIES, arguments])
 
 
 _LIBRARIES = [version(name) for name in ("numpy", "scipy", "torch")]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from refute.harness.arrays import Array
+from refute.harness.cache import Arrays
 from refute.harness.errors import NotApplicable
 from refute.harness.passages import Followed, Passage
 from refute.harness.settings import Settings, choose_layers
@@ -88,6 +89,10 @@ class Subject:
         if key not in self._memo:
             self._memo[key] = compute()
         return self._memo[key]  # type: ignore[no-any-return]
+
+    def remember(self, function: Callable[..., Arrays], **arguments: Any) -> Arrays:
+        """`function(**arguments)`, which must be pure. A model keeps it for later runs."""
+        return function(**arguments)
 
     def variation(self, name: str, **changes: Any) -> "Subject":
         """The same subject under other settings."""

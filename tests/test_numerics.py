@@ -12,9 +12,10 @@ from refute.claims.beliefs.protocol import INTEGERS, Normal
 from refute.harness import Bootstrap, Estimate, Jackknife
 from refute.harness.arrays import unit
 from refute.harness.centroids import Centroids, arc_over_chord
-from refute.harness.decoding import Decoding, familywise_p, permuted_r2
+from refute.harness.decoding import Decoding, familywise_p
 from refute.harness.estimates import weighted_correlation, weighted_median
 from refute.harness.globe import separation, to_angles, to_vectors
+from refute.harness.layer_fits import permuted_r2
 from refute.harness.planted import rotation
 from refute.harness.probes import area_under_roc
 from refute.harness.regression import LeaveOneOut, leave_groups_out
@@ -83,7 +84,8 @@ def test_decoding_ignores_rotation_scale_and_labels(random):
     from sklearn.metrics import r2_score
 
     def decode(features, targets):
-        return Decoding(LeaveOneOut(features).predict(targets)[None], targets, np.ones((1, 24)))
+        predictions = LeaveOneOut(features).predict(targets)[None]
+        return Decoding(predictions, targets, np.ones((1, 24)), np.zeros((1, 24, 3, 3)))
 
     features, targets = problem(random)
     order, first = random.permutation(24), decode(features, targets)

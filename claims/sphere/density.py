@@ -39,6 +39,10 @@ def unbiased_share(atlas: Atlas, components: int, jackknife: Jackknife) -> Array
 
 
 def _object_scores(atlas: Atlas, scaled: bool) -> Array:
-    scores = atlas.scores()
-    spread = scores.std(axis=(1, 2))[:, None]
-    return ratio(scores.mean(axis=2, dtype=np.float64), spread[..., :1] if scaled else spread)
+    def summarise() -> tuple[Array, Array]:
+        parts = [(s.mean(axis=1, dtype=np.float64), s.std(axis=(0, 1))) for s in atlas.by_layer()]
+        means, spreads = map(np.stack, zip(*parts, strict=True))
+        return means, spreads[:, None]
+
+    means, spread = atlas.subject.once((atlas, "object scores"), summarise)
+    return ratio(means, spread[..., :1] if scaled else spread)

@@ -31,7 +31,7 @@ def densities(sky: Sky) -> list[Figure]:
         ),
         "Where the object's type is": (density(sky.proximity, kind), "#b36b00"),
     }
-    ranks = np.arange(1, min(sky.proximity.scores().shape[-1], 32) + 1)
+    ranks = np.arange(1, min(sky.proximity.width, 32) + 1)
     return [
         figure(
             title,

@@ -15,7 +15,7 @@ def without_constellations(sky: Sky, components: int) -> dict[str, Array]:
     kept = ~sky.catalogue.constellations
     with suppress(NotApplicable):
         sky.need_kinds(kept)
-        points = np.stack([_refit(scores[kept], components) for scores in sky.proximity.scores()])
+        points = np.stack([_refit(scores[kept], components) for scores in sky.proximity.by_layer()])
         betas = DistanceRegression(sky.proximity, points, kept).beta
         return {f"no_constellations_beta_{name}": beta[0] for name, beta in betas.items()}
     return {}

@@ -9,6 +9,7 @@ from refute.claims.sphere.study import Sky
 from refute.harness import Estimate, NotApplicable
 from refute.harness.arrays import Array, ratio, unit
 from refute.harness.estimates import Jackknife, weighted_mean
+from refute.harness.truncation import Truncation
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class TypeAxis:
         kind = (catalogue.constellations.astype(float) - catalogue.stars) / 2
         design = np.column_stack([kind, catalogue.vectors, np.ones(len(kind))])
         second = weighted_mean(weights, design[:, :, None] * design[:, None])
-        moments = weighted_mean(weights, np.einsum("oa,lok->olak", design, scores.mean(axis=2)))
+        own = np.einsum("oa,lok->olak", design, scores.mean(axis=2))
+        pulls = [Truncation(layer, 8).on_moments(design) for layer in sky.proximity.by_layer()]
+        moments = weighted_mean(weights, own + np.stack(pulls, axis=1))
         slopes = np.linalg.inv(second)[:, None] @ moments
         covariance = (second[:, :4, :4] - second[:, :4, 4:] * second[:, 4:, :4])[:, None]
         of_type = np.square(slopes[:, :, 0]).sum(axis=-1) * covariance[..., 0, 0]

@@ -88,15 +88,18 @@ class Sky:
 
     def need_signal(self) -> None:
         """Where nothing is decodable, every absence would pass."""
+        if not self._has_signal:
+            raise NotApplicable("position is not decodable above chance at any width")
+
+    @cached_property
+    def _has_signal(self) -> bool:
         everywhere = np.ones(len(self.layers), bool)
-        held = self.proximity.scores().shape[-1]
-        if not any(
+        return any(
             combined(deciding_layer(self.proximity.above_chance(width), everywhere, Where.SOME)[1])
             == "holds"
             for width in WIDTHS
-            if width <= held
-        ):
-            raise NotApplicable("position is not decodable above chance at any width")
+            if width <= self.proximity.width
+        )
 
     def need_kinds(self, *kinds: Array) -> None:
         if min(kind.sum() for kind in kinds) < 10:

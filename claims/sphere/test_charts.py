@@ -15,7 +15,10 @@ from refute.harness.selection import discount
 
 def regression(sky: Sky, components: int) -> DistanceRegression:
     on_seam = np.isin(sky.catalogue.names, [f"{name} constellation" for name in ON_THE_SEAM])
-    return DistanceRegression.of(sky.proximity, components, kept=~on_seam)
+    return sky.subject.once(
+        (regression, components),
+        lambda: DistanceRegression.of(sky.proximity, components, kept=~on_seam),
+    )
 
 
 @SPHERE.claim(
