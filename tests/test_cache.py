@@ -113,6 +113,19 @@ def test_what_is_derived_is_keyed_on_its_arguments_and_code(llama, settings, tmp
     assert code_digest.__wrapped__(f) != before
 
 
+def test_a_remembered_result_is_computed_once_for_each_input(llama, settings):
+    calls = []
+
+    def doubled(values):
+        calls.append(len(values))
+        return {"values": 2 * values}
+
+    for count in (2, 3, 2):
+        found = ModelSubject(str(llama), settings).remember(doubled, values=np.arange(count))
+        np.testing.assert_array_equal(found["values"], 2 * np.arange(count))
+    assert calls == [2, 3]
+
+
 @pytest.mark.parametrize(
     "damage",
     [

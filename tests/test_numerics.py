@@ -102,6 +102,18 @@ def test_decoding_ignores_rotation_scale_and_labels(random):
     assert null == pytest.approx(decode(features, targets[order]).r2[0])
 
 
+@pytest.mark.parametrize(("rows", "width"), [(2100, 600), (600, 2100)])
+def test_pca_taken_in_parts_equals_the_whole(rows, width):
+    from refute.harness.pca import principal_scores
+
+    random = np.random.default_rng(0)
+    states = random.standard_normal((rows, 4)) * [8, 4, 2, 1] @ random.standard_normal((4, width))
+    states += random.standard_normal((rows, width))
+    left, values, _ = np.linalg.svd((states - states.mean(0)) / states.std(0), full_matrices=False)
+    found = principal_scores(states.astype(np.float32), 4)["scores"]
+    np.testing.assert_allclose(np.abs(found), np.abs(left * values)[:, :4], atol=2e-3)
+
+
 @pytest.mark.parametrize("shape", [(80, 12), (12, 80)])
 def test_pca_equals_scikit_learns(shape):
     from sklearn.decomposition import PCA
