@@ -59,13 +59,11 @@ class Atlas:
 
     def scores(self, components: int | None = None) -> Array:
         """[layers, objects, templates, components] in the leading principal components."""
-        return np.stack([layer[..., :components].copy() for layer in self.by_layer(components)])
+        self._need(components or 0)
+        return np.stack([layer[..., :components].copy() for layer in self.by_layer()])
 
-    def by_layer(self, needed: int | None = None) -> Iterator[Array]:
+    def by_layer(self) -> Iterator[Array]:
         """Each layer's [objects, templates, width]. They may be too large to hold all at once."""
-        if needed is not None and needed > self.width:
-            holder = "the states have" if self.subject.source != "features" else "the file holds"
-            raise NotApplicable(f"it needs {needed} components, and {holder} {self.width}")
         return map(self._layer, self.subject.layers)
 
     @cached_property
@@ -106,7 +104,8 @@ class Atlas:
         """Either equatorial axis is decoded, with an interval above 0."""
         axes = self.decoding(components).axis_r2
         y, z = (self.bootstrap.estimate(axes[..., axis]).low > 0 for axis in (1, 2))
-        return Requirement(y | z, f"the top {components} components hold no east and west at all")
+        reason = f"the top {components} components are not shown to hold east and west"
+        return Requirement(y | z, reason)
 
     def held_out(self, groups: Array, components: int) -> Decoding:
         """Each group of objects predicted by a regression and a PCA that never saw it.
@@ -117,7 +116,7 @@ class Atlas:
         labels = np.unique(groups, return_inverse=True)[1]
         if labels.max() + 1 < _FOLDS:
             raise NotApplicable(f"it needs at least {_FOLDS} groups to hold out")
-        self.by_layer(components)
+        self._need(components)
         key = self, labels.tobytes(), components
         return self.subject.once(key, lambda: self._held_out(labels, components))
 
@@ -151,14 +150,20 @@ class Atlas:
                 self.subject.remember(
                     leave_one_out, scores=scores, targets=targets, components=components, seed=seed
                 )
-                for scores in self.by_layer(components)
+                for scores in self.by_layer()
             ]
             predictions, pulls, null = (
                 np.stack([fit[name] for fit in fits]) for name in ("predictions", "pulls", "null")
             )
             return Decoding(predictions, targets, self.bootstrap.weights, pulls), null.T
 
+        self._need(components)
         return self.subject.once((self, components), compute)
+
+    def _need(self, components: int) -> None:
+        if components > self.width:
+            holder = "the states have" if self.subject.source != "features" else "the file holds"
+            raise NotApplicable(f"it needs {components} components, and {holder} {self.width}")
 
     def _layer(self, layer: int) -> Array:
         if layer in self._in_memory:
