@@ -1,16 +1,16 @@
-"""Capture for a large model: all prompts through one block, then through the next.
+"""Capture for a large model: many batches through one block, then through the next.
 
-Each block is fetched, or prepacked, once for the whole prompt set, and not once a batch.
+Each block is fetched, or prepacked, once for a whole pass, and not once a batch.
 """
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from math import ceil
 from typing import Any
 
 import torch
 from accelerate.utils import align_module_device, has_offloaded_params
 
-from refute.harness.arrays import Array
 from refute.harness.batches import Batch
 from refute.harness.digests import digest
 from refute.harness.hooks import hidden_of, replaced
@@ -22,34 +22,53 @@ from refute.harness.runner import Job
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
+_STREAM = 400_000_000  # bytes
+
+
+def passes(model: Model, batches: list[Batch]) -> list[list[Batch]]:
+    """Runs of batches whose stream fits in memory, however many prompts there are.
+
+    Each pass fetches every block again, so a stream may be as large as a block.
+    """
+    room = max(_STREAM, sum(weight.nbytes for weight in model.blocks[-1].parameters()))
+    stream = sum(batch.size for batch in batches) * model.config.hidden_size * model.dtype.itemsize
+    step = ceil(len(batches) / ceil(stream / room))
+    return [batches[start : start + step] for start in range(0, len(batches), step)]
+
 
 @torch.inference_mode()
-def block_by_block(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
-    """The whole stream is saved after each block, so a kill costs one block."""
+def block_by_block(model: Model, job: Job, batches: list[Batch]) -> list[str]:
+    """One pass. Returns, for each layer, the key of its `states`, in the order of the batches.
+
+    The whole stream is saved after each block, so a kill costs one block.
+    """
     cache, layout = job.runner.cache, digest([batch.prompts for batch in batches])
+    pieces = [digest([key, layout, "ends"]) for key in job.keys]
     carried = [digest([key, layout]) for key in job.keys]
+    if not (wanted := [layer for layer in job.missing if not cache.has(pieces[layer])]):
+        return pieces
     with _resident(model.module.get_input_embeddings()):
         streams, calls = map(list, zip(*(_arguments(model, b) for b in batches), strict=True))
-    done = [layer for layer in range(job.missing[0]) if cache.has(carried[layer])]
+    done = [layer for layer in range(wanted[0]) if cache.has(carried[layer])]
     if done:
         for index in range(len(batches)):
             streams[index] = from_numpy(cache.read(carried[done[-1]], str(index)))
-    layers = range(done[-1] + 1 if done else 0, len(job.keys))
+
+    def save(layer: int) -> None:
+        ends = [s.flatten(0, 1)[b.ends(s.device)] for s, b in zip(streams, batches, strict=True)]
+        job.write_piece(pieces[layer], {"states": to_numpy(torch.cat(ends))})
+        if layer < wanted[-1]:
+            job.write_piece(carried[layer], {str(i): to_numpy(s) for i, s in enumerate(streams)})
+        cache.discard(carried[layer - 1])
+
+    layers = range(done[-1] + 1 if done else 0, wanted[-1] + 1)
     with progress(job.provenance["model"], len(layers), "blocks") as bar:
         for layer in layers:
             if layer:
                 _advance(model, layer - 1, streams, calls)
-            ends = [
-                s.flatten(0, 1)[b.ends(s.device)] for s, b in zip(streams, batches, strict=True)
-            ]
-            cache.write(
-                job.keys[layer], {"states": to_numpy(torch.cat(ends))[order]}, job.provenance
-            )
-            whole = {str(index): to_numpy(stream) for index, stream in enumerate(streams)}
-            cache.write(carried[layer], whole, {**job.provenance, "kind": "unfinished"})
-            cache.discard(carried[layer - 1])
+            save(layer)
             bar.update()
-    cache.discard(carried[-1])
+    return pieces
 
 
 def _arguments(model: Model, batch: Batch) -> tuple[torch.Tensor, list[Call]]:

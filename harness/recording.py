@@ -8,7 +8,7 @@ import torch
 from refute.harness import residual
 from refute.harness.arrays import Array, Tokens
 from refute.harness.batches import Batch
-from refute.harness.blockwise import block_by_block
+from refute.harness.blockwise import block_by_block, passes
 from refute.harness.cache import Damaged
 from refute.harness.digests import digest
 from refute.harness.errors import RefuteError
@@ -23,7 +23,7 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
     """Write `job.keys[layer]` for every layer."""
     batches = residual.plan(model, prompts)
     job.announce(model, len(prompts))
-    method = block_by_block if _suits_blocks(model, batches) else _batch_by_batch
+    method = _pass_by_pass if _suits_blocks(model, batches) else _batch_by_batch
     while job.missing:
         try:
             method(model, job, batches, residual.order(batches, prompts))
@@ -38,11 +38,20 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
 def _suits_blocks(model: Model, batches: list[Batch]) -> bool:
     """For offloaded weights, and for those that can be prepacked only a block at a time."""
     tokens = sum(batch.size for batch in batches)
-    stream = tokens * model.config.hidden_size * model.dtype.itemsize
     weights = sum(weight.nbytes for block in model.blocks for weight in block.parameters())
-    faster = is_worth_it(model, tokens) and stream < model.spare < weights
+    faster = is_worth_it(model, tokens) and model.spare < weights
     # Replaying blocks is sound only where we know that nothing else passes between them.
     return (model.offloaded or faster) and obeys_masks(model)
+
+
+def _pass_by_pass(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
+    finished = [block_by_block(model, job, part) for part in passes(model, batches)]
+    missing = job.missing
+    for layer, pieces in enumerate(zip(*finished, strict=True)):
+        if layer in missing:
+            _join(job, layer, pieces, "states", order)
+        for key in pieces:
+            job.runner.cache.discard(key)
 
 
 def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
@@ -54,10 +63,15 @@ def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) 
     with prepacked(model, tokens), progress(job.provenance["model"], tokens, "tokens") as bar:
         for key, batch in pending:
             layers = {str(layer): s for layer, s in enumerate(residual.run(model, batch))}
-            cache.write(key, layers, {**job.provenance, "kind": "unfinished"})
+            job.write_piece(key, layers)
             bar.update(batch.size)
     for layer in job.missing:
-        states = np.concatenate([cache.read(key, str(layer)) for key in pieces])
-        cache.write(job.keys[layer], {"states": states[order]}, job.provenance)
+        _join(job, layer, pieces, str(layer), order)
     for key in pieces:
         cache.discard(key)
+
+
+def _join(job: Job, layer: int, pieces: Sequence[str], name: str, order: Array) -> None:
+    cache = job.runner.cache
+    states = np.concatenate([cache.read(key, name) for key in pieces])
+    cache.write(job.keys[layer], {"states": states[order]}, job.provenance)

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from refute.harness.arrays import Array
-from refute.harness.cache import ActivationCache, Damaged
+from refute.harness.cache import ActivationCache, Arrays, Damaged
 from refute.harness.checkpoints import Checkpoint
 from refute.harness.digests import digest
 from refute.harness.errors import RefuteError
@@ -46,6 +46,10 @@ class Job:
                 f"capturing {self.provenance['model']} in {self.dtype} on "
                 f"{self.provenance['device']}; the cache will grow by {size(stored)}"
             )
+
+    def write_piece(self, key: str, arrays: Arrays) -> None:
+        """Work in progress, from which a killed run can resume."""
+        self.runner.cache.write(key, arrays, {**self.provenance, "kind": "unfinished"})
 
     def complete(self, fill: Callable[["Model", "Job"], None]) -> None:
         """Have `fill` write whatever is missing, unless another run gets there first."""

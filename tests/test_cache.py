@@ -138,12 +138,15 @@ def test_a_remembered_result_is_computed_once_for_each_input(llama, settings):
     ],
     ids=["truncated", "emptied", "altered", "retyped", "relabelled", "swapped"],
 )
-def test_a_damaged_file_is_captured_again(damage, llama, settings):
+@pytest.mark.parametrize("memory", [None, "100KB"])
+def test_a_damaged_file_is_captured_again(damage, memory, llama, settings):
+    settings = replace(settings, max_memory=memory)
     expected = [ModelSubject(str(llama), settings).states(TEXTS)[layer] for layer in range(4)]
     victim, other = files(settings)[:2]
     victim.write_bytes(damage(victim.read_bytes(), other.read_bytes()))
     states = ModelSubject(str(llama), settings).states(TEXTS)
     np.testing.assert_array_equal([states[layer] for layer in range(4)], expected)
+    assert len(files(settings)) == 4
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
@@ -180,7 +183,7 @@ from refute.harness import ModelSubject, Settings, cache
 real, writes = cache.save_file, []
 def dying(tensors, path, metadata):
     writes.append(path)
-    if len(writes) == 5:
+    if len(writes) == int(os.environ["FATAL_WRITE"]):
         path.write_bytes(b"half a file")
         os.kill(os.getpid(), signal.SIGKILL)
     real(tensors, path, metadata)
@@ -189,9 +192,11 @@ ModelSubject(sys.argv[1], Settings(device="cpu", max_memory=sys.argv[2])).states
 """
 
 
-@pytest.mark.parametrize("memory", ["1GB", "100KB"])
-def test_a_capture_killed_during_a_write_resumes(memory, llama, settings, tmp_path):
-    assert subprocess.run([sys.executable, "-c", KILLED, llama, memory, *TEXTS]).returncode == -9
+@pytest.mark.parametrize(("memory", "write"), [("1GB", "5"), ("100KB", "5"), ("100KB", "10")])
+def test_a_capture_killed_during_a_write_resumes(memory, write, llama, settings, tmp_path):
+    """Offloaded, the fifth write is between blocks, and the tenth is of a finished layer."""
+    command = [sys.executable, "-c", KILLED, llama, memory, *TEXTS]
+    assert subprocess.run(command, env=os.environ | {"FATAL_WRITE": write}).returncode == -9
     work = []
     for cache in (settings.activation_cache, tmp_path / "fresh"):
         subject = ModelSubject(

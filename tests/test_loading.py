@@ -155,6 +155,26 @@ def test_an_offloaded_block_is_read_once_for_all_batches(llama, settings, monkey
     assert reads.count("model.layers.2.mlp.up_proj.weight") == 1
 
 
+def test_many_prompts_go_through_offloaded_blocks_in_passes(llama, settings, monkeypatch):
+    from refute.harness import blockwise
+
+    expected = harness.capture(harness.load_model(llama, settings), TEXTS)
+    held, real = [], blockwise._advance
+
+    def watched(model, index, streams, calls):
+        held.append(sum(stream.nbytes for stream in streams))
+        real(model, index, streams, calls)
+
+    monkeypatch.setattr(blockwise, "_advance", watched)
+    monkeypatch.setattr(blockwise, "_STREAM", 200_000)
+    subject = ModelSubject(str(llama), replace(settings, max_memory="100KB"))
+    states = subject.states(TEXTS)
+    np.testing.assert_allclose([states[layer] for layer in range(4)], expected, atol=1e-3)
+    assert len(held) > 3
+    assert max(held) < 300_000
+    assert len(list(subject.runner.cache.folder.glob("*.safetensors"))) == 4
+
+
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(401)

@@ -57,6 +57,15 @@ def test_the_default_run(claims, timed):
     timed("refute cache ls", "refute", "cache", "ls")
 
 
+def test_offloading(claims, folder):
+    curves = []
+    for limit in ("8GB", "300MB"):
+        options = ["--model=HuggingFaceTB/SmolLM2-360M", f"--max-memory={limit}", "--recapture"]
+        claims(f"-k test_r2, SmolLM2-360M, --max-memory={limit}", limit, "-k", "test_r2", *options)
+        curves.append([result.estimate for result in read_results(folder / limit).results])
+    np.testing.assert_allclose(*curves, atol=0.005)
+
+
 @pytest.mark.parametrize("times", [1, 10])
 def test_a_larger_catalogue(times, claims, folder):
     """The names are real ones after a letter, and the positions are random."""

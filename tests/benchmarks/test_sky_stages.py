@@ -14,6 +14,7 @@ from refute.claims.earth.pack import CITIES
 from refute.claims.earth.pack import TEMPLATES as CITY_TEMPLATES
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
 from refute.harness import Atlas, ModelSubject, Settings, capture, load_model
+from refute.harness.products import linear
 from refute.harness.regression import LeaveOneOut
 from refute.harness.residual import plan
 from refute.harness.templates import read_templates
@@ -84,11 +85,11 @@ def test_capture_with_pca_on_the_default_model(side_by_side, row, tmp_path):
 
 
 def product_rate(dtype):
-    """The best that torch reaches on a square product, in operations a second."""
+    """The best that either of torch's libraries reaches on a square product, per second."""
     matrix, seconds = torch.randn(2048, 2048).to(dtype), []
-    for _ in range(100):
+    for product in (torch.nn.functional.linear, linear) * 50:
         start = time.perf_counter()
-        torch.nn.functional.linear(matrix, matrix)
+        product(matrix, matrix)
         seconds.append(time.perf_counter() - start)
     return 2 * 2048**3 / min(seconds)
 
