@@ -27,7 +27,7 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
     while job.missing:
         try:
             method(model, job, batches, residual.order(batches, prompts))
-        except Damaged:  # a piece left by a killed run: the next pass makes it again
+        except Damaged:  # a piece left by a killed run: the next try makes it again
             continue
         except torch.OutOfMemoryError as error:
             if all(len(batch.rows) == 1 for batch in batches):
