@@ -6,26 +6,26 @@ These names are the public API; docs/writing-claims.md describes them.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from refute.harness.atlas import ATLAS_CHOICES, Atlas, Places
-from refute.harness.charts import DistanceRegression, no_seam
-from refute.harness.claims import Claim, Finding, Pack, Published, Requirement, Where
+from refute.harness.cache.states import States
 from refute.harness.errors import NotApplicable, RefuteError
-from refute.harness.estimates import Bootstrap, Estimate, Jackknife
-from refute.harness.globe_figures import globe_figures
-from refute.harness.model_subject import ModelSubject
-from refute.harness.planted import Planted, Scenario, World
-from refute.harness.planted_places import place_code, planted_states
-from refute.harness.roster import SMOLLM2_135M, SMOLLM2_360M, KnownModel
-from refute.harness.rules import CORRELATION, RATIO, SHARE, Absence, Bound, Check, Effect
+from refute.harness.manifolds.atlas import ATLAS_CHOICES, Atlas, Places
+from refute.harness.manifolds.flat_chart import DistanceRegression, no_seam
+from refute.harness.manifolds.globe_figures import globe_figures
+from refute.harness.manifolds.planted_places import place_code, planted_states
+from refute.harness.models.registry import SMOLLM2_135M, SMOLLM2_360M, KnownModel
 from refute.harness.settings import Settings
-from refute.harness.states import States
-from refute.harness.subjects import Subject
-from refute.harness.templates import Template
-from refute.harness.verdicts import evaluate
+from refute.harness.stats.estimates import Bootstrap, Estimate, Jackknife
+from refute.harness.stats.rules import CORRELATION, RATIO, SHARE, Absence, Bound, Check, Effect
+from refute.harness.subjects.model_subject import ModelSubject
+from refute.harness.subjects.planted import Planted, Scenario, World
+from refute.harness.subjects.subject import Subject
+from refute.harness.support.templates import Template
+from refute.harness.verdicts.claims import Claim, Finding, Pack, Published, Requirement, Where
+from refute.harness.verdicts.evaluation import evaluate
 
 if TYPE_CHECKING:
-    from refute.harness.models import load_model
-    from refute.harness.residual import capture
+    from refute.harness.inference.activations import capture
+    from refute.harness.models.loading import load_model
 
 __all__ = [
     "ATLAS_CHOICES",
@@ -71,7 +71,7 @@ __all__ = [
 ]
 
 # Resolved on first use, so that collection and `--help` import neither torch nor transformers.
-_NEED_TORCH = {"load_model": "models", "capture": "residual"}
+_NEED_TORCH = {"load_model": "models.loading", "capture": "inference.activations"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """What changed between two runs, as Markdown that also reads in a terminal."""
 
-from refute.harness.results import Result, Results, number
+from refute.harness.verdicts.results import Result, Results, number
 from refute.reports.ledger import rounding
 from refute.reports.markdown import table
 

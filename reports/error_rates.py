@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from refute.harness.calibration import Tally
+from refute.harness.verdicts.calibration import Tally
 from refute.reports.markdown import table
 
 _HEADINGS = [

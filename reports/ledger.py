@@ -10,9 +10,9 @@ from typing import Literal
 from filelock import FileLock
 
 from refute.harness.errors import RefuteError
-from refute.harness.files import read_text, write_text
-from refute.harness.results import CONTROLS, Record, Result, brief, number
-from refute.harness.rules import Verdict
+from refute.harness.stats.rules import Verdict
+from refute.harness.support.files import read_text, write_text
+from refute.harness.verdicts.results import CONTROLS, Record, Result, brief, number
 
 SHIPPED = Path(__file__).with_name("ledger.json")
 

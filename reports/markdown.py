@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from refute.harness.results import Results
+from refute.harness.verdicts.results import Results
 from refute.reports.wording import PARTIAL, SYMBOLS, grid, grouped, short_number, summary
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import isclose
 
 from refute.harness.errors import RefuteError
-from refute.harness.results import Result, Results
+from refute.harness.verdicts.results import Result, Results
 
 
 def merge(runs: Mapping[str, Results]) -> Results:

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
-from refute.harness.results import CONTROLS, Result, Results
+from refute.harness.verdicts.results import CONTROLS, Result, Results
 from refute.reports import wording
 
 _GROUPS = ("Reproductions", "Generalisations", "Your own inputs", "Controls")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from refute.harness.files import write_text
-from refute.harness.results import Results
+from refute.harness.support.files import write_text
+from refute.harness.verdicts.results import Results
 from refute.reports.markdown import render_markdown
 from refute.reports.page import render_page
 from refute.reports.spreadsheet import render_csv

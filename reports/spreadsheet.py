@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from refute.harness.results import Results
+from refute.harness.verdicts.results import Results
 
 _COLUMNS = (
     *("claim", "variant", "model", "source", "revision", "role", "profile", "inputs", "layer"),

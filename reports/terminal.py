@@ -2,7 +2,7 @@
 
 import textwrap
 
-from refute.harness.results import Result, Results
+from refute.harness.verdicts.results import Result, Results
 from refute.reports.wording import PARTIAL, evidence, grouped, summary, verdict_words
 
 

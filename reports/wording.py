@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from refute.harness.results import CONTROLS, CheckResult, Result, Results, number
+from refute.harness.verdicts.results import CONTROLS, CheckResult, Result, Results, number
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
 KINDS = ("Reproduction", "Generalisation", "Your own inputs, not the paper's", "Control")

@@ -33,15 +33,15 @@ def llama(tmp_path_factory):
 @pytest.fixture
 def loads(monkeypatch):
     """The names of the models whose weights get loaded, in order."""
-    from refute.harness import models
+    from refute.harness.models import loading
 
-    names, real = [], models.load_model
+    names, real = [], loading.load_model
 
     def counting(checkpoint, settings):
         names.append(checkpoint.name)
         return real(checkpoint, settings)
 
-    monkeypatch.setattr(models, "load_model", counting)
+    monkeypatch.setattr(loading, "load_model", counting)
     return names
 
 

@@ -8,7 +8,7 @@ import pytest
 import tiny
 from refute import harness
 from refute.claims.beliefs.protocol import NEXT_INTEGER
-from refute.harness.vocabulary import OptionTree
+from refute.harness.inference.candidates import OptionTree
 
 TEXTS = ["a", "shared start, then", "shared start</s>and more", "shared star", "other", "a"]
 CONTEXT, OPTIONS = "512,48,733,", ["0", "7", "42", "100", "999"]
@@ -21,15 +21,17 @@ def model(request, tmp_path_factory):
 
 
 def test_capture_equals_one_prompt_at_a_time(model):
-    from refute.harness import batches, residual
+    from refute.harness.inference import activations, batches
 
-    assert residual.can_pack(model) == (model.config.model_type not in tiny.PLAIN_ONLY)
+    assert activations.can_pack(model) == (model.config.model_type not in tiny.PLAIN_ONLY)
     prompts = model.tokenizer.encode(TEXTS)
     expected = np.stack([tiny.alone(model, ids)[:, -1] for ids in prompts], axis=1)
     np.testing.assert_allclose(harness.capture(model, TEXTS), expected, atol=2e-4, rtol=1e-4)
-    for arrange in [batches.plain_batches, batches.packed_batches][: 1 + residual.can_pack(model)]:
+    for arrange in [batches.plain_batches, batches.packed_batches][
+        : 1 + activations.can_pack(model)
+    ]:
         (batch,) = arrange(set(prompts), 1000)
-        found = residual.run(model, batch)[:, residual.order([batch], prompts)]
+        found = activations.run(model, batch)[:, activations.order([batch], prompts)]
         np.testing.assert_allclose(found, expected, atol=2e-4, rtol=1e-4)
 
 
@@ -37,7 +39,7 @@ def test_capture_equals_one_prompt_at_a_time(model):
 def test_steering_moves_every_row_by_the_vector(model, layer):
     import torch
 
-    from refute.harness.hooks import steering
+    from refute.harness.models.hooks import steering
 
     vector, plain = torch.linspace(-1, 1, 32), harness.capture(model, TEXTS)
     with steering(model, layer, vector):
@@ -49,7 +51,7 @@ def test_steering_moves_every_row_by_the_vector(model, layer):
 
 
 def test_read_out_equals_scoring_each_continuation(model):
-    from refute.harness.readout import Reader
+    from refute.harness.inference.readout import Reader
 
     ids, places = model.tokenizer.locate(CONTEXT, [7, 11])
     reader = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER), places)
@@ -62,8 +64,8 @@ def test_read_out_equals_scoring_each_continuation(model):
 def test_steered_read_out_equals_steering_a_full_pass(model):
     import torch
 
-    from refute.harness.hooks import steering
-    from refute.harness.readout import Reader
+    from refute.harness.inference.readout import Reader
+    from refute.harness.models.hooks import steering
 
     ids, places = model.tokenizer.locate(CONTEXT, [11])
     vector = np.random.default_rng(0).standard_normal((1, 32), np.float32)

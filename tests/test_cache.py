@@ -19,11 +19,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import tiny
 from refute.claims.beliefs.protocol import NEXT_INTEGER
 from refute.harness import ModelSubject
-from refute.harness import cache as cache_module
-from refute.harness.cache import ActivationCache
-from refute.harness.centroids import run_means
-from refute.harness.digests import code_digest
-from refute.harness.passages import Passage
+from refute.harness.analysis.crossnobis import run_means
+from refute.harness.cache import store as cache_module
+from refute.harness.cache.store import ActivationCache
+from refute.harness.inference.passages import Passage
+from refute.harness.support.digests import code_digest
 
 TEXTS = [f"{n} is a prompt with nothing to share" for n in range(120)]
 KEY = "0123456789" * 4
@@ -83,7 +83,7 @@ def test_whatever_decides_the_states_is_in_the_key(tmp_path, settings, loads, mo
     tiny.save(folder, seed=1)
     assert misses(capture)
     for name in ("_TRANSFORMERS", "CAPTURE_VERSION"):
-        monkeypatch.setattr(f"refute.harness.runner.{name}", "another")
+        monkeypatch.setattr(f"refute.harness.inference.runner.{name}", "another")
         assert misses(capture)
 
 
@@ -179,15 +179,16 @@ def test_two_runs_on_one_cache_capture_once(llama, settings, loads):
 
 KILLED = """
 import os, signal, sys
-from refute.harness import ModelSubject, Settings, cache
-real, writes = cache.save_file, []
+from refute.harness import ModelSubject, Settings
+from refute.harness.cache import store
+real, writes = store.save_file, []
 def dying(tensors, path, metadata):
     writes.append(path)
     if len(writes) == int(os.environ["FATAL_WRITE"]):
         path.write_bytes(b"half a file")
         os.kill(os.getpid(), signal.SIGKILL)
     real(tensors, path, metadata)
-cache.save_file = dying
+store.save_file = dying
 ModelSubject(sys.argv[1], Settings(device="cpu", max_memory=sys.argv[2])).states(sys.argv[3:])
 """
 

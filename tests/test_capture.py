@@ -11,7 +11,7 @@ import tiny
 from refute import harness
 from refute.claims.beliefs.protocol import NEXT_INTEGER
 from refute.harness import ModelSubject, NotApplicable, RefuteError
-from refute.harness.passages import Passage
+from refute.harness.inference.passages import Passage
 
 TEXTS = [f"the same long beginning, then {a} and {b}" for a in range(12) for b in range(12)]
 
@@ -23,28 +23,28 @@ def model(llama):
 
 @given(st.lists(st.text("ab ", min_size=1, max_size=60), min_size=1, max_size=20))
 def test_packed_equals_plain_on_any_prompts(model, texts):
-    from refute.harness import batches, residual
+    from refute.harness.inference import activations, batches
 
     prompts, found = model.tokenizer.encode(texts), []
     for arrange in (batches.packed_batches, batches.plain_batches):
         parts = arrange(set(prompts), 200)
-        states = np.concatenate([residual.run(model, part) for part in parts], axis=1)
-        found.append(states[:, residual.order(parts, prompts)])
+        states = np.concatenate([activations.run(model, part) for part in parts], axis=1)
+        found.append(states[:, activations.order(parts, prompts)])
     np.testing.assert_allclose(*found, atol=2e-4)
 
 
 def test_a_shared_prefix_is_computed_once(model):
-    from refute.harness.residual import plan
+    from refute.harness.inference.activations import plan
 
     prompts = model.tokenizer.encode(TEXTS)
     assert sum(batch.size for batch in plan(model, prompts)) < sum(map(len, prompts)) / 8
 
 
 def test_a_model_that_disobeys_the_mask_gets_plain_batches(tmp_path, monkeypatch):
-    from refute.harness import residual
+    from refute.harness.inference import activations
 
-    monkeypatch.setattr(residual, "obeys_masks", lambda model: True)
-    assert not residual.can_pack(harness.load_model(tiny.save(tmp_path, "lfm2")))
+    monkeypatch.setattr(activations, "obeys_masks", lambda model: True)
+    assert not activations.can_pack(harness.load_model(tiny.save(tmp_path, "lfm2")))
 
 
 def test_under_eager_attention_a_branch_ignores_its_sibling(llama, settings):
@@ -82,7 +82,7 @@ def test_a_prefill_ends_with_the_phrase_and_ignores_the_clock(model):
 def test_hooks_do_not_survive_an_exception(model):
     import torch
 
-    from refute.harness.hooks import replaced, steering
+    from refute.harness.models.hooks import replaced, steering
 
     before = harness.capture(model, TEXTS[:2])
     with pytest.raises(KeyError), steering(model, 1, torch.ones(32)), replaced(model.blocks[2], id):
@@ -134,8 +134,8 @@ def test_with_one_token_a_number_the_read_out_is_the_softmax(tmp_path, settings)
 def test_the_integers_share_out_the_probability_of_starting_one(model):
     import torch
 
-    from refute.harness.readout import Reader
-    from refute.harness.vocabulary import OptionTree
+    from refute.harness.inference.candidates import OptionTree
+    from refute.harness.inference.readout import Reader
 
     ids, places = model.tokenizer.locate("512,48,", [7])
     found = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER)).probabilities(places)
@@ -167,7 +167,7 @@ def test_steering_runs_the_text_and_the_lower_blocks_once(llama, settings):
 
 
 def test_replies_in_a_batch_equal_replies_alone(model):
-    from refute.harness.generation import generate
+    from refute.harness.inference.generation import generate
 
     prompts = model.tokenizer.questions(["Where is Vega?", "Why?"])
     assert generate(model, prompts, 6) == [generate(model, [prompt], 6)[0] for prompt in prompts]
@@ -175,9 +175,9 @@ def test_replies_in_a_batch_equal_replies_alone(model):
 
 @pytest.mark.gpu
 def test_a_gpu_gives_the_cpus_numbers(llama, tmp_path):
-    from refute.harness.hardware import choose_device
-    from refute.harness.pca import principal_scores
-    from refute.harness.probes import OPTIMIZERS, fit_probes
+    from refute.harness.analysis.pca import principal_scores
+    from refute.harness.analysis.probes import OPTIMIZERS, fit_probes
+    from refute.harness.backend.hardware import choose_device
 
     if (device := choose_device("auto").type) == "cpu":
         pytest.skip("this machine has no CUDA or MPS device")

@@ -8,8 +8,8 @@ import pytest
 import tiny
 from refute import harness
 from refute.claims.beliefs.protocol import NEXT_INTEGER
-from refute.harness.trees import plant
-from refute.harness.vocabulary import OptionTree
+from refute.harness.inference.candidates import OptionTree
+from refute.harness.inference.trie import build_tries
 
 CPU = harness.Settings(device="cpu")
 TEXTS = [f"{a} and then a shared part, {b * 37} of it" for a in "abc" for b in range(120)]
@@ -17,7 +17,7 @@ TEXTS = [f"{a} and then a shared part, {b * 37} of it" for a in "abc" for b in r
 
 def tree_bias(nodes):
     paths = np.random.default_rng(0).integers(0, 3, (400, 7))
-    tree, _ = plant(map(tuple, paths), nodes)[0]
+    tree, _ = build_tries(map(tuple, paths), nodes)[0]
     return np.where(tree.ancestry(nodes), 0, -np.inf)[None, None]
 
 
@@ -30,7 +30,7 @@ def tree_bias(nodes):
 def test_attention_is_as_precise_as_torchs(method, masked, groups, dtype):
     import torch
 
-    from refute.harness import attention
+    from refute.harness.backend import attention
 
     method, dtype = getattr(attention, method), getattr(torch, dtype)
     torch.manual_seed(0)
@@ -54,8 +54,8 @@ def test_attention_is_as_precise_as_torchs(method, masked, groups, dtype):
 
 @pytest.mark.parametrize("kind", sorted(tiny.ARCHITECTURES.keys() - tiny.PLAIN_ONLY))
 def test_each_architecture_agrees_with_its_own_attention(kind, tmp_path, monkeypatch):
-    from refute.harness import attention
-    from refute.harness.readout import Reader
+    from refute.harness.backend import attention
+    from refute.harness.inference.readout import Reader
 
     monkeypatch.setattr(attention, "MKL_IS_SLOW", True)
     model = harness.load_model(tiny.save(tmp_path, kind), CPU)
@@ -72,15 +72,16 @@ def test_each_architecture_agrees_with_its_own_attention(kind, tmp_path, monkeyp
 
 
 def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monkeypatch):
-    from refute.harness import prepacking, products
+    from refute.harness.backend import onednn
+    from refute.harness.models import prepacking
 
-    if not products.ONEDNN:
+    if not onednn.ONEDNN:
         pytest.skip("needs oneDNN")
     model, used = harness.load_model(llama, CPU), {}
 
     def watched(inputs, weight, bias):
         used[id(weight)] = weight.numel() * 4
-        return products.onednn_linear(inputs, weight, bias)
+        return onednn.onednn_linear(inputs, weight, bias)
 
     monkeypatch.setattr(prepacking, "onednn_linear", watched)
     model.spare = 20_000
@@ -94,9 +95,10 @@ def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monke
 
 
 def test_weights_too_large_to_pack_at_once_give_the_same_states(tmp_path, settings, monkeypatch):
-    from refute.harness import products, recording
+    from refute.harness.backend import onednn
+    from refute.harness.inference import recording
 
-    if not products.ONEDNN:
+    if not onednn.ONEDNN:
         pytest.skip("needs oneDNN")
     folder = tiny.save(tmp_path / "wide", intermediate_size=2048)
     subject = harness.ModelSubject(str(folder), settings)

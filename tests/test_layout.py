@@ -11,6 +11,8 @@ import refute.harness
 
 ROOT = Path(__file__).parents[1]
 TOP_DOWN = ["claims", "fixtures", "reports", "harness"]
+HARNESS = ["errors", "settings", "support", "stats", "cache", "backend", "analysis", "models"]
+HARNESS += ["inference", "subjects", "verdicts", "manifolds"]
 
 
 def imports(folder):
@@ -26,6 +28,15 @@ def imports(folder):
 def test_a_folder_imports_only_those_below_it(folder):
     used = {module.split(".")[1] for module, _ in imports(folder) if module.startswith("refute.")}
     assert used <= set(TOP_DOWN[TOP_DOWN.index(folder) :])
+
+
+@pytest.mark.parametrize(
+    "package", [path.parent.name for path in ROOT.glob("harness/*/__init__.py")]
+)
+def test_a_package_of_the_harness_imports_only_those_before_it(package):
+    ours = [module for module, _ in imports(f"harness/{package}") if module.startswith("refute")]
+    allowed = HARNESS[: HARNESS.index(package) + 1]
+    assert {module.removeprefix("refute.harness.").split(".")[0] for module in ours} <= set(allowed)
 
 
 def test_the_harness_knows_no_pytest():

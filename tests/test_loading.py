@@ -14,7 +14,7 @@ import pytest
 import tiny
 from refute import harness
 from refute.harness import ModelSubject, RefuteError
-from refute.harness.checkpoints import Checkpoint
+from refute.harness.models.checkpoints import Checkpoint
 
 TEXTS = [f"a long beginning, then {a} and {b} too" for a in range(20) for b in range(20)]
 
@@ -94,7 +94,7 @@ def test_a_checkpoint_is_not_narrowed_even_if_its_config_says_so(tmp_path, setti
 def test_half_precision_is_widened_where_it_is_slow(stored, units, expected, monkeypatch):
     import torch
 
-    from refute.harness.hardware import default_dtype
+    from refute.harness.backend.hardware import default_dtype
 
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: units)
     assert default_dtype(stored, torch.device("cpu")) == expected
@@ -142,7 +142,7 @@ def test_offloaded_weights_give_the_same_states(kind, tmp_path, settings):
 def test_an_offloaded_block_is_read_once_for_all_batches(llama, settings, monkeypatch):
     from accelerate.utils import OffloadedWeightsLoader
 
-    from refute.harness.residual import plan
+    from refute.harness.inference.activations import plan
 
     subject = ModelSubject(str(llama), replace(settings, max_memory="100KB"))
     model = subject.runner.model("float32")
@@ -156,7 +156,7 @@ def test_an_offloaded_block_is_read_once_for_all_batches(llama, settings, monkey
 
 
 def test_many_prompts_go_through_offloaded_blocks_in_passes(llama, settings, monkeypatch):
-    from refute.harness import blockwise
+    from refute.harness.inference import blockwise
 
     expected = harness.capture(harness.load_model(llama, settings), TEXTS)
     held, real = [], blockwise._advance

@@ -10,16 +10,16 @@ from refute.claims.beliefs.field import directions
 from refute.claims.beliefs.outputs import Outputs
 from refute.claims.beliefs.protocol import INTEGERS, Normal
 from refute.harness import Bootstrap, Estimate, Jackknife
-from refute.harness.arrays import unit
-from refute.harness.centroids import Centroids, arc_over_chord
-from refute.harness.decoding import Decoding, familywise_p
-from refute.harness.estimates import weighted_correlation, weighted_median
-from refute.harness.globe import separation, to_angles, to_vectors
-from refute.harness.layer_fits import permuted_r2
-from refute.harness.planted import rotation
-from refute.harness.probes import area_under_roc
-from refute.harness.regression import LeaveOneOut, leave_groups_out
-from refute.harness.selection import highest
+from refute.harness.analysis.crossnobis import Centroids, arc_over_chord
+from refute.harness.analysis.layer_fits import permuted_r2
+from refute.harness.analysis.probes import area_under_roc
+from refute.harness.analysis.regression import LeaveOneOut, leave_groups_out
+from refute.harness.manifolds.decoding import Decoding, familywise_p
+from refute.harness.manifolds.globe import separation, to_angles, to_vectors
+from refute.harness.stats.estimates import weighted_correlation, weighted_median
+from refute.harness.stats.selection import highest
+from refute.harness.subjects.planted import rotation
+from refute.harness.support.arrays import unit
 
 randoms = st.integers(0, 10**6).map(np.random.default_rng)
 
@@ -104,7 +104,7 @@ def test_decoding_ignores_rotation_scale_and_labels(random):
 
 @pytest.mark.parametrize(("rows", "width"), [(2100, 600), (600, 2100)])
 def test_pca_taken_in_parts_equals_the_whole(rows, width):
-    from refute.harness.pca import principal_scores
+    from refute.harness.analysis.pca import principal_scores
 
     random = np.random.default_rng(0)
     states = random.standard_normal((rows, 4)) * [8, 4, 2, 1] @ random.standard_normal((4, width))
@@ -119,7 +119,7 @@ def test_pca_equals_scikit_learns(shape):
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import scale
 
-    from refute.harness.pca import principal_scores
+    from refute.harness.analysis.pca import principal_scores
 
     states = np.random.default_rng(0).standard_normal(shape) * np.arange(1, shape[1] + 1) + 1000
     expected = PCA(4, svd_solver="full").fit_transform(scale(states))
@@ -128,7 +128,7 @@ def test_pca_equals_scikit_learns(shape):
 
 
 def test_constant_states_have_no_components():
-    from refute.harness.pca import principal_scores
+    from refute.harness.analysis.pca import principal_scores
 
     assert not principal_scores(np.full((50, 6), 0.1, np.float32), 4)["scores"].any()
 
@@ -138,7 +138,7 @@ def test_a_held_out_pca_never_sees_its_fold():
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from refute.harness.pca import held_out_scores
+    from refute.harness.analysis.pca import held_out_scores
 
     random, folds = np.random.default_rng(0), np.arange(200) % 2
     states = random.standard_normal((200, 60)) * 0.9 ** np.arange(60) @ rotation(random, 60, 60)

@@ -10,8 +10,8 @@ from refute.claims.beliefs import trajectories
 from refute.claims.beliefs import worlds as believers
 from refute.claims.sphere import worlds as skies
 from refute.harness import Jackknife, Settings, evaluate
-from refute.harness.calibration import calibrate
-from refute.harness.discovery import claims_of, packs_in, scenarios_of
+from refute.harness.verdicts.calibration import calibrate
+from refute.harness.verdicts.discovery import claims_of, packs_in, scenarios_of
 from refute.reports.error_rates import error_rates
 
 CLAIMS = {claim.id: claim for pack in packs_in("refute.claims") for claim in claims_of(pack)}
@@ -76,8 +76,8 @@ def test_a_published_model_must_come_near_its_own_angle(settings):
 
 
 def test_an_unconverged_fit_cannot_decide(monkeypatch, settings):
-    monkeypatch.setattr("refute.harness.lbfgs._SETTLED", 0)
-    monkeypatch.setattr("refute.harness.lbfgs._STAGE", 2)
+    monkeypatch.setattr("refute.harness.analysis.lbfgs._SETTLED", 0)
+    monkeypatch.setattr("refute.harness.analysis.lbfgs._STAGE", 2)
     subject = believers.FAINT_DETAIL.subject(settings)
     result = evaluate(CLAIMS["beliefs.late_layer_optimizer"], subject).headline
     assert (result.verdict, "did not converge" in result.note) == ("inconclusive", True)

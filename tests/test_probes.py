@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from refute.harness import States
-from refute.harness.arrays import unit
-from refute.harness.probes import fit_probes
+from refute.harness.analysis.probes import fit_probes
+from refute.harness.support.arrays import unit
 
 LABELS, FOLDS = np.arange(900) % 9, np.arange(900) // 300
 
@@ -48,7 +48,7 @@ def test_adamw_equals_a_plain_loop_on_the_same_batches(states, options):
     import torch
     from torch.nn import functional
 
-    from refute.harness.adamw import batches, initial_weights
+    from refute.harness.analysis.adamw import batches, initial_weights
 
     found = fit_probes(States([states]), 0, LABELS, FOLDS, "adamw", steps=40, batch=128, **options)
     data = functional.pad(torch.tensor(states), (0, int("bias" in options)), value=1)

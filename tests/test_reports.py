@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import tiny
 from refute.fixtures import cli
 from refute.fixtures.provenance import without_paths
-from refute.harness.results import Result, Results, read_results
+from refute.harness.verdicts.results import Result, Results, read_results
 from refute.reports.markdown import render_markdown
 from refute.reports.spreadsheet import render_csv
 

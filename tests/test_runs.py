@@ -111,11 +111,11 @@ def test_a_bad_model_can_be_deselected_and_does_not_stop_the_others(llama, small
 
 
 def test_checkpoints_run_in_step_order_and_one_at_a_time(small_sky, refute, monkeypatch):
-    from refute.harness import models
+    from refute.harness.models import loading
 
     for step in (1000, 500, 20):
         tiny.save(f"run/checkpoint-{step}", seed=step)
-    alive, real = [], models.load_model
+    alive, real = [], loading.load_model
 
     def watched(*arguments):
         assert not [model for model in alive if model()]
@@ -123,7 +123,7 @@ def test_checkpoints_run_in_step_order_and_one_at_a_time(small_sky, refute, monk
         alive.append(weakref.ref(model.module))
         return model
 
-    monkeypatch.setattr(models, "load_model", watched)
+    monkeypatch.setattr(loading, "load_model", watched)
     run = refute("run", "--model=run/checkpoint-*", *small_sky, "-k", "r2 or all_axes")
     assert [facts["step"] for facts in run.results["subjects"].values()] == [20, 500, 1000]
     assert len(alive) == 3
@@ -177,7 +177,7 @@ def test_ctrl_c_leaves_a_partial_report(llama, small_sky, refute, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("refute.harness.atlas.Atlas.all_axes", interrupt)
+    monkeypatch.setattr("refute.harness.manifolds.atlas.Atlas.all_axes", interrupt)
     run = refute("run", f"--model={llama}", *small_sky, "-k", "r2 or all_axes")
     assert (run.status, run.results["run"]["partial"], len(run.headlines)) == (2, True, 1)
     assert "partial" in Path("reports/latest/summary.md").read_text(encoding="utf-8")
@@ -201,7 +201,7 @@ def test_controls_and_fragility(llama, small_sky, refute):
 def test_recall_generates_once_and_only_in_the_paper_profile(
     llama, small_sky, refute, loads, monkeypatch
 ):
-    from refute.harness import generation
+    from refute.harness.inference import generation
 
     real = generation.generate
     monkeypatch.setattr(generation, "generate", lambda model, prompts, _: real(model, prompts, 5))

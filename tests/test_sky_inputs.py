@@ -19,7 +19,7 @@ from refute.claims.sphere.recall import ask, read_position
 from refute.claims.sphere.study import Sky
 from refute.claims.sphere.worlds import PAPER
 from refute.harness import RefuteError, Settings, Template
-from refute.harness.templates import read_templates
+from refute.harness.support.templates import read_templates
 
 ROWS = [[f"Boötes {n}", "star", f"{n * 15 + 0.5}", f"{n * 7 - 80.5}"] for n in range(22)]
 HEADER = ["name", "type", "ra", "dec"]

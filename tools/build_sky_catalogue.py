@@ -20,7 +20,7 @@ from astropy.coordinates import SkyCoord, get_constellation
 from pyongc import ongc
 from wordfreq import zipf_frequency
 
-from refute.harness.globe import to_angles, to_vectors
+from refute.harness.manifolds.globe import to_angles, to_vectors
 
 STARS = """Sirius, Canopus, Arcturus, Rigil Kentaurus, Vega, Capella, Rigel, Procyon, Achernar,
 Betelgeuse, Hadar, Altair, Aldebaran, Spica, Antares, Pollux, Fomalhaut, Deneb, Mimosa, Acrux,

@@ -7,9 +7,9 @@ import numpy as np
 
 from refute.claims.beliefs.protocol import MU_CURVE, MUS
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.arrays import Array, unit
-from refute.harness.probes import Optimizer, Probes, fit_probes
-from refute.harness.progress import progress
+from refute.harness.analysis.probes import Optimizer, Probes, fit_probes
+from refute.harness.support.arrays import Array, unit
+from refute.harness.support.progress import progress
 
 # AdamW stops far from convergence, so its result depends on the number of updates. Every profile
 # makes the paper's: 100 epochs over 4,000 rows a class, in batches of 2,048.

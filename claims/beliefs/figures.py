@@ -11,9 +11,9 @@ from refute.claims.beliefs.steering import Scheme, early_endings, steer
 from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.switch import Switch
 from refute.claims.beliefs.trajectories import Trajectory
-from refute.harness.arrays import Array
-from refute.harness.centroids import embed
-from refute.harness.figures import (
+from refute.harness.analysis.crossnobis import embed
+from refute.harness.support.arrays import Array
+from refute.harness.verdicts.figures import (
     Figure,
     error_bars,
     figure,

@@ -4,7 +4,7 @@ from refute.claims.beliefs.published import LLAMA
 from refute.claims.beliefs.study import CHOICES, Beliefs
 from refute.claims.beliefs.summary import summarise
 from refute.harness import Pack
-from refute.harness.roster import SMOLLM2_135M
+from refute.harness.models.registry import SMOLLM2_135M
 
 BELIEFS = Pack(
     name="beliefs",

@@ -13,11 +13,11 @@ from scipy.signal import lfilter
 
 from refute.claims.beliefs.protocol import INTEGERS, MUS
 from refute.harness import Settings, Subject
-from refute.harness.arrays import Array
-from refute.harness.passages import Followed, Passage
-from refute.harness.planted import Planted, World
-from refute.harness.states import States
-from refute.harness.vocabulary import Continuations
+from refute.harness.cache.states import States
+from refute.harness.inference.candidates import Continuations
+from refute.harness.inference.passages import Followed, Passage
+from refute.harness.subjects.planted import Planted, World
+from refute.harness.support.arrays import Array
 
 _RADIUS, _ARC, _WIDTH = 5.0, 2.8, 16
 _MEMORY = 40  # numbers

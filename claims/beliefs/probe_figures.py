@@ -9,9 +9,18 @@ from refute.claims.beliefs.field import grams, probes, spectrum
 from refute.claims.beliefs.interpolation import SCHEMES, TARGETS
 from refute.claims.beliefs.protocol import MUS
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.arrays import Array
-from refute.harness.figures import Figure, figure, figure_3d, guide, heatmap, line, points, shades
-from refute.harness.probes import Optimizer
+from refute.harness.analysis.probes import Optimizer
+from refute.harness.support.arrays import Array
+from refute.harness.verdicts.figures import (
+    Figure,
+    figure,
+    figure_3d,
+    guide,
+    heatmap,
+    line,
+    points,
+    shades,
+)
 
 _NAMES = {"adamw": "AdamW", "lbfgs": "L-BFGS", "scaled_lbfgs": "L-BFGS after StandardScaler"}
 

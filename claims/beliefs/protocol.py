@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refute.harness.arrays import Array
-from refute.harness.vocabulary import Continuations
+from refute.harness.inference.candidates import Continuations
+from refute.harness.support.arrays import Array
 
 
 class Normal(NamedTuple):

@@ -1,7 +1,7 @@
 """The paper's model. Its figures, in the claims, are from the authors' released notebooks."""
 
 from refute.harness import Published
-from refute.harness.roster import KnownModel
+from refute.harness.models.registry import KnownModel
 
 # Neither the paper nor its reproduction names a revision.
 LLAMA = KnownModel("meta-llama/Llama-3.2-1B", "main", 16)

@@ -12,7 +12,7 @@ from refute.claims.beliefs.outputs import Outputs
 from refute.claims.beliefs.protocol import MU_CURVE, NEXT_INTEGER
 from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.trajectories import Trajectory, peak_note
-from refute.harness.arrays import Array
+from refute.harness.support.arrays import Array
 
 ALPHAS = np.linspace(0, 1, 11)
 NOT_STEERED = "the quick profile steers at three layers, unless --layers names them"

@@ -9,10 +9,10 @@ from refute.claims.beliefs import protocol
 from refute.claims.beliefs.outputs import Outputs
 from refute.claims.beliefs.protocol import FOLDS, MU_CURVE, NEXT_INTEGER, SHORTEST, Normal
 from refute.harness import NotApplicable, Subject
-from refute.harness.arrays import Array
-from refute.harness.centroids import Centroids, run_means
-from refute.harness.estimates import Estimate, Jackknife, weighted_mean
-from refute.harness.passages import Followed, Passage
+from refute.harness.analysis.crossnobis import Centroids, run_means
+from refute.harness.inference.passages import Followed, Passage
+from refute.harness.stats.estimates import Estimate, Jackknife, weighted_mean
+from refute.harness.support.arrays import Array
 
 CHOICES = {"shared_noise": "every class a shifted copy of the same noise, as the authors have it"}
 

@@ -7,7 +7,7 @@ import numpy as np
 from refute.claims.beliefs.outputs import Outputs
 from refute.claims.beliefs.protocol import AFTER_SWITCH, BEFORE_SWITCH, NEXT_INTEGER
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.arrays import Array, ratio
+from refute.harness.support.arrays import Array, ratio
 
 
 class Switch:

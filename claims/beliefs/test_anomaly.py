@@ -7,10 +7,10 @@ from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
 from refute.harness import Absence, Check, Estimate, Finding, Requirement, Where
-from refute.harness.centroids import embed
-from refute.harness.probes import OPTIMIZERS
-from refute.harness.rules import SHARE
-from refute.harness.selection import highest
+from refute.harness.analysis.crossnobis import embed
+from refute.harness.analysis.probes import OPTIMIZERS
+from refute.harness.stats.rules import SHARE
+from refute.harness.stats.selection import highest
 
 
 @BELIEFS.claim(

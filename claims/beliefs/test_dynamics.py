@@ -8,9 +8,9 @@ from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
 from refute.claims.beliefs.switch import Switch
 from refute.harness import Check, Finding, Requirement, Where
-from refute.harness.arrays import ratio
-from refute.harness.rules import RATIO, SHARE
-from refute.harness.selection import highest
+from refute.harness.stats.rules import RATIO, SHARE
+from refute.harness.stats.selection import highest
+from refute.harness.support.arrays import ratio
 
 
 @BELIEFS.claim(

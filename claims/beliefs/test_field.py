@@ -9,10 +9,10 @@ from refute.claims.beliefs.protocol import FOLDS
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
 from refute.harness import Bound, Check, Estimate, Finding, Requirement, Where
-from refute.harness.arrays import Array
-from refute.harness.centroids import pair_correlation
-from refute.harness.probes import area_under_roc
-from refute.harness.rules import CORRELATION, SHARE
+from refute.harness.analysis.crossnobis import pair_correlation
+from refute.harness.analysis.probes import area_under_roc
+from refute.harness.stats.rules import CORRELATION, SHARE
+from refute.harness.support.arrays import Array
 
 
 @BELIEFS.claim(

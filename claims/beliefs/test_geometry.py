@@ -10,9 +10,9 @@ from refute.claims.beliefs.protocol import ANCHOR, BOTH_CURVES, GRID, MU_CURVE, 
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
 from refute.harness import Absence, Check, Finding, Requirement, Where
-from refute.harness.arrays import Array, ratio, unit
-from refute.harness.centroids import arc_over_chord, embed, pair_correlation
-from refute.harness.rules import CORRELATION, RATIO, SHARE
+from refute.harness.analysis.crossnobis import arc_over_chord, embed, pair_correlation
+from refute.harness.stats.rules import CORRELATION, RATIO, SHARE
+from refute.harness.support.arrays import Array, ratio, unit
 
 CURVES = {"μ": MU_CURVE, "σ": SIGMA_CURVE}
 

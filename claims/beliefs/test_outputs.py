@@ -9,9 +9,9 @@ from refute.claims.beliefs.protocol import ANCHOR, MU_CURVE, MUS, NEXT_INTEGER, 
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import Beliefs
 from refute.harness import Bound, Check, Effect, Finding, Where
-from refute.harness.arrays import ratio, unit
-from refute.harness.rules import CORRELATION
-from refute.harness.selection import highest
+from refute.harness.stats.rules import CORRELATION
+from refute.harness.stats.selection import highest
+from refute.harness.support.arrays import ratio, unit
 
 
 @BELIEFS.claim(

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refute.harness import Bound, Check, Estimate, Requirement
-from refute.harness.arrays import Array, ratio
-from refute.harness.estimates import Jackknife
-from refute.harness.rules import RATIO
-from refute.harness.selection import highest
+from refute.harness.stats.estimates import Jackknife
+from refute.harness.stats.rules import RATIO
+from refute.harness.stats.selection import highest
+from refute.harness.support.arrays import Array, ratio
 
 
 @dataclass(frozen=True)

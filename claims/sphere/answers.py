@@ -7,8 +7,8 @@ from pathlib import Path
 from refute.claims.sphere.published import BY_FILE_NAME
 from refute.claims.sphere.recall import QUESTION
 from refute.harness import RefuteError, Settings, Subject
-from refute.harness.digests import digest
-from refute.harness.tables import read_table
+from refute.harness.support.digests import digest
+from refute.harness.support.tables import read_table
 
 _PREFIX = "radec_answers_"
 

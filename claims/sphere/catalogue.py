@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from refute.harness.arrays import Array
-from refute.harness.atlas import Places
-from refute.harness.globe import separation
+from refute.harness.manifolds.atlas import Places
+from refute.harness.manifolds.globe import separation
+from refute.harness.support.arrays import Array
 
 DATA = Path(__file__).parent / "data"
 MIN_OBJECTS, MAX_OBJECTS = 20, 2500

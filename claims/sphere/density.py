@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from refute.harness.arrays import Array, ratio
-from refute.harness.atlas import Atlas
-from refute.harness.estimates import Jackknife
+from refute.harness.manifolds.atlas import Atlas
+from refute.harness.stats.estimates import Jackknife
+from refute.harness.support.arrays import Array, ratio
 
 
 def whitened(values: Array) -> Array:

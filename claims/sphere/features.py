@@ -14,14 +14,14 @@ import numpy as np
 from refute.claims.sphere import published
 from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
 from refute.harness import NotApplicable, RefuteError, Settings, Subject
-from refute.harness.arrays import Array
-from refute.harness.atlas import Atlas
-from refute.harness.cache import ActivationCache
-from refute.harness.digests import digest, file_digest
-from refute.harness.files import atomic
-from refute.harness.globe import to_angles
-from refute.harness.progress import announce
-from refute.harness.templates import Template
+from refute.harness.cache.store import ActivationCache
+from refute.harness.manifolds.atlas import Atlas
+from refute.harness.manifolds.globe import to_angles
+from refute.harness.support.arrays import Array
+from refute.harness.support.digests import digest, file_digest
+from refute.harness.support.files import atomic
+from refute.harness.support.progress import announce
+from refute.harness.support.templates import Template
 
 _MAX_BYTES = 4 * 10**9  # unpacked
 _KEYS = ("pca", "obj_ids", "pr_ids", "Yunit", "types", "names")

@@ -4,14 +4,23 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from refute.claims.sphere.confounds import TypeAxis, last_words
 from refute.claims.sphere.density import density
 from refute.claims.sphere.radius import radial_correlation
-from refute.claims.sphere.rivals import TypeAxis, last_words
 from refute.claims.sphere.study import Sky
 from refute.harness import Estimate
-from refute.harness.arrays import Array
-from refute.harness.figures import Figure, Trace, error_bars, figure, guide, heatmap, line, points
-from refute.harness.globe_figures import globe_figures
+from refute.harness.manifolds.globe_figures import globe_figures
+from refute.harness.support.arrays import Array
+from refute.harness.verdicts.figures import (
+    Figure,
+    Trace,
+    error_bars,
+    figure,
+    guide,
+    heatmap,
+    line,
+    points,
+)
 
 
 def sphere(sky: Sky, components: int) -> list[Figure]:

@@ -9,7 +9,7 @@ import numpy as np
 from refute.claims.sphere.angles import read_angle
 from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
 from refute.harness.errors import RefuteError
-from refute.harness.tables import read_table
+from refute.harness.support.tables import read_table
 
 _UNIT = r"(_?j?2000|_icrs)?(_?(deg|degrees|d|h|hr|hours?|hms|dms))?"
 _COLUMNS = {

@@ -6,8 +6,8 @@ from refute.claims.sphere.published import SEVEN
 from refute.claims.sphere.study import Sky, describe_inputs
 from refute.claims.sphere.summary import summarise
 from refute.harness import Pack
-from refute.harness.atlas import ATLAS_CHOICES
-from refute.harness.roster import SMOLLM2_1_7B
+from refute.harness.manifolds.atlas import ATLAS_CHOICES
+from refute.harness.models.registry import SMOLLM2_1_7B
 
 SPHERE = Pack(
     name="sphere",

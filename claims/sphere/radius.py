@@ -7,8 +7,8 @@ from scipy import special
 
 from refute.claims.sphere.study import Sky
 from refute.harness import Estimate
-from refute.harness.arrays import Array
-from refute.harness.estimates import weighted_correlation
+from refute.harness.stats.estimates import weighted_correlation
+from refute.harness.support.arrays import Array
 
 
 @dataclass(frozen=True)

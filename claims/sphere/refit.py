@@ -6,8 +6,8 @@ import numpy as np
 
 from refute.claims.sphere.study import Sky
 from refute.harness import NotApplicable
-from refute.harness.arrays import Array, ratio
-from refute.harness.charts import DistanceRegression
+from refute.harness.manifolds.flat_chart import DistanceRegression
+from refute.harness.support.arrays import Array, ratio
 
 
 def without_constellations(sky: Sky, components: int) -> dict[str, Array]:

@@ -8,12 +8,12 @@ from refute.claims.sphere.catalogue import DATA, Catalogue, paper_catalogue
 from refute.claims.sphere.features import Features, RecordedAtlas
 from refute.claims.sphere.objects_file import read_objects
 from refute.harness import NotApplicable, Requirement, Subject
-from refute.harness.arrays import Array
-from refute.harness.atlas import Atlas
-from refute.harness.claims import Where
-from refute.harness.digests import digest
-from refute.harness.headlines import combined, deciding_layer
-from refute.harness.templates import Template, read_templates
+from refute.harness.manifolds.atlas import Atlas
+from refute.harness.support.arrays import Array
+from refute.harness.support.digests import digest
+from refute.harness.support.templates import Template, read_templates
+from refute.harness.verdicts.claims import Where
+from refute.harness.verdicts.headlines import combined, deciding_layer
 
 WIDTHS = (4, 8, 32, 128)
 

@@ -8,9 +8,9 @@ from refute.claims.sphere.published import ON_THE_SEAM, SEVEN, SIX
 from refute.claims.sphere.refit import without_constellations
 from refute.claims.sphere.study import BOTH_WIDTHS, Sky
 from refute.harness import Check, Finding, Published, Where
-from refute.harness.charts import DistanceRegression, chart_r2, no_seam
-from refute.harness.rules import SHARE
-from refute.harness.selection import discount
+from refute.harness.manifolds.flat_chart import DistanceRegression, chart_r2, no_seam
+from refute.harness.stats.rules import SHARE
+from refute.harness.stats.selection import discount
 
 
 def regression(sky: Sky, components: int) -> DistanceRegression:

@@ -5,8 +5,8 @@ from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import BEST_ANGLE, GPT_OSS, SEVEN, SIX
 from refute.claims.sphere.study import BOTH_WIDTHS, WIDTHS, Sky, at_widths
 from refute.harness import Bound, Check, Finding, Published, Where
-from refute.harness.rules import SHARE
-from refute.harness.selection import lowest
+from refute.harness.stats.rules import SHARE
+from refute.harness.stats.selection import lowest
 
 TOP_8 = {"": {"components": 8}}
 

@@ -9,8 +9,8 @@ from transformers import AutoModelForCausalLM
 from refute.claims.beliefs import protocol
 from refute.claims.beliefs.protocol import ANCHOR, NEXT_INTEGER
 from refute.harness import ModelSubject, Settings
-from refute.harness.adamw import fit_adamw
-from refute.harness.passages import Passage
+from refute.harness.analysis.adamw import fit_adamw
+from refute.harness.inference.passages import Passage
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from refute.claims.sphere.catalogue import paper_catalogue
-from refute.harness.results import read_results
+from refute.harness.verdicts.results import read_results
 
 ROOT = Path(__file__).parents[2]
 SMALL = "--model=HuggingFaceTB/SmolLM2-135M"

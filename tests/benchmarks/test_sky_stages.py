@@ -14,10 +14,10 @@ from refute.claims.earth.pack import CITIES
 from refute.claims.earth.pack import TEMPLATES as CITY_TEMPLATES
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
 from refute.harness import Atlas, ModelSubject, Settings, capture, load_model
-from refute.harness.products import linear
-from refute.harness.regression import LeaveOneOut
-from refute.harness.residual import plan
-from refute.harness.templates import read_templates
+from refute.harness.analysis.regression import LeaveOneOut
+from refute.harness.backend.onednn import linear
+from refute.harness.inference.activations import plan
+from refute.harness.support.templates import read_templates
 
 SKY, TEMPLATES = paper_catalogue(), read_templates(DATA / "proximity.txt")
 PROMPTS = {

@@ -1,0 +1,1 @@
+"""Pure functions of arrays: PCA, regression, distances and probes."""

@@ -1,0 +1,1 @@
+"""Devices and CPU kernels. This is the only place for private torch calls."""

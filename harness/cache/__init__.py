@@ -1,0 +1,1 @@
+"""Stored states, and the arrays that are derived from them."""

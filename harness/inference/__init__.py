@@ -1,0 +1,1 @@
+"""Forward passes, edits and read-outs, and their way through the cache."""

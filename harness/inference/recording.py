@@ -1,0 +1,77 @@
+"""Capturing last-token states into the cache, one file a layer, in a way that can resume."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from refute.harness.cache.store import Damaged
+from refute.harness.errors import RefuteError
+from refute.harness.inference import activations
+from refute.harness.inference.batches import Batch
+from refute.harness.inference.blockwise import block_by_block, passes
+from refute.harness.inference.runner import Job
+from refute.harness.models.loading import Model
+from refute.harness.models.masks import obeys_masks
+from refute.harness.models.prepacking import is_worth_it, prepacked
+from refute.harness.support.arrays import Array, Tokens
+from refute.harness.support.digests import digest
+from refute.harness.support.progress import progress
+
+
+def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
+    """Write `job.keys[layer]` for every layer."""
+    batches = activations.plan(model, prompts)
+    job.announce(model, len(prompts))
+    method = _pass_by_pass if _suits_blocks(model, batches) else _batch_by_batch
+    while job.missing:
+        try:
+            method(model, job, batches, activations.order(batches, prompts))
+        except Damaged:  # a piece left by a killed run: the next try makes it again
+            continue
+        except torch.OutOfMemoryError as error:
+            if all(len(batch.rows) == 1 for batch in batches):
+                raise RefuteError(activations.NO_ROOM) from error
+            batches = [half for batch in batches for half in batch.halves() if half.rows]
+
+
+def _suits_blocks(model: Model, batches: list[Batch]) -> bool:
+    """For offloaded weights, and for those that can be prepacked only a block at a time."""
+    tokens = sum(batch.size for batch in batches)
+    weights = sum(weight.nbytes for block in model.blocks for weight in block.parameters())
+    faster = is_worth_it(model, tokens) and model.spare < weights
+    # Replaying blocks is sound only where we know that nothing else passes between them.
+    return (model.offloaded or faster) and obeys_masks(model)
+
+
+def _pass_by_pass(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
+    finished = [block_by_block(model, job, part) for part in passes(model, batches)]
+    missing = job.missing
+    for layer, pieces in enumerate(zip(*finished, strict=True)):
+        if layer in missing:
+            _join(job, layer, pieces, "states", order)
+        for key in pieces:
+            job.runner.cache.discard(key)
+
+
+def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
+    """Each batch is saved as it finishes, so memory stays flat and a kill costs one batch."""
+    cache = job.runner.cache
+    pieces = [digest([job.keys[0], batch.prompts]) for batch in batches]
+    pending = [(key, b) for key, b in zip(pieces, batches, strict=True) if not cache.has(key)]
+    tokens = sum(batch.size for _, batch in pending)
+    with prepacked(model, tokens), progress(job.provenance["model"], tokens, "tokens") as bar:
+        for key, batch in pending:
+            layers = {str(layer): s for layer, s in enumerate(activations.run(model, batch))}
+            job.write_piece(key, layers)
+            bar.update(batch.size)
+    for layer in job.missing:
+        _join(job, layer, pieces, str(layer), order)
+    for key in pieces:
+        cache.discard(key)
+
+
+def _join(job: Job, layer: int, pieces: Sequence[str], name: str, order: Array) -> None:
+    cache = job.runner.cache
+    states = np.concatenate([cache.read(key, name) for key in pieces])
+    cache.write(job.keys[layer], {"states": states[order]}, job.provenance)

@@ -1,0 +1,1 @@
+"""Items with known coordinates: decoding them, and testing their shape."""

@@ -1,0 +1,1 @@
+"""Finding a model, loading it, and hooking into its blocks."""

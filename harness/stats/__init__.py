@@ -1,0 +1,1 @@
+"""Intervals, the rules that judge them, and the correction for picking a layer."""

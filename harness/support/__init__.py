@@ -1,0 +1,1 @@
+"""Files, tables, hashes and progress: plumbing that knows nothing of models."""

@@ -1,0 +1,1 @@
+"""From a claim's finding to its results."""

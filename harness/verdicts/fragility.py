@@ -1,0 +1,32 @@
+"""Does a verdict survive the choices that its paper left open?"""
+
+from typing import Any
+
+from refute.harness.subjects.subject import Subject
+from refute.harness.verdicts.claims import Claim
+from refute.harness.verdicts.evaluation import Evaluation, evaluate
+from refute.harness.verdicts.results import CONTROLS, Rerun
+
+
+def with_reruns(claim: Claim, subject: Subject, first: Evaluation, every: bool) -> Evaluation:
+    """Add the headline under each choice, one at a time; or only under the authors' own."""
+    pack, headline = claim.pack, first.headline
+    every = every and headline.source not in CONTROLS
+    changes: dict[str, tuple[str, dict[str, Any]]] = {
+        name: (words, {"choice": name})
+        for name, words in pack.choices.items()
+        if every or (headline.role == "reproduction" and name in pack.authors_choices)
+    }
+    if every:
+        changes["seed"] = "another seed", {"seed": subject.settings.seed + 1}
+        if subject.provenance.get("dtype", "float32") != "float32":
+            changes["dtype"] = "the model run in float32", {"dtype": "float32"}
+    for name, (words, settings) in changes.items():
+        evaluation = evaluate(claim, subject.variation(name, **settings), headline.variant)
+        if evaluation.error:
+            return evaluation
+        result = evaluation.headline
+        headline.fragility[name] = Rerun(
+            change=words, verdict=result.verdict, estimate=result.estimate
+        )
+    return first

@@ -1,0 +1,162 @@
+"""The schema of `results.json`; docs/results.md describes each field."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from refute.harness.errors import RefuteError
+from refute.harness.stats.rules import Verdict
+
+FORMAT = 1
+CONTROLS = ("untrained", "spelling")  # sources in which no structure is expected
+
+
+class Record(BaseModel):
+    """Fields that a later release adds are kept, not dropped."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+
+class CheckResult(Record):
+    name: str
+    estimate: float
+    interval: tuple[float, float]
+    unit: str = ""
+    rule: str
+    verdict: Verdict
+    marginal: bool = False
+    layer: int | None = None
+    slack: float = 0.0  # how far the estimate is inside the rule
+    marks: dict[str, float] = {}  # the rule's levels, for drawing
+
+    @property
+    def reading(self) -> str:
+        low, high = self.interval
+        spread = f" [{number(low)}, {number(high)}]" if low < high else ""
+        place = "" if self.layer is None else f" at layer {self.layer}"
+        return f"{number(self.estimate)}{self.unit}{spread}{place}"
+
+
+class Rerun(Record):
+    change: str
+    verdict: Verdict
+    estimate: float | None
+
+
+class Result(Record):
+    claim: str
+    model: str
+    layer: int | None
+    params: dict[str, Any] = {}
+    verdict: Verdict
+    estimate: float | None = None
+    interval: tuple[float, float] | None = None
+    as_published: bool | None = None
+    measures: dict[str, Any] = {}
+    variant: str = ""
+    source: str = "model"
+    revision: str | None = None
+    inputs: str = "paper"
+    profile: str = "quick"
+    role: Literal["reproduction", "generalisation"] = "generalisation"
+    reason: str = ""
+    marginal: bool = False
+    checks: list[CheckResult] = []
+    # The rest is set on headlines only.
+    at_layer: int | None = None
+    all_layers: bool = True
+    note: str = ""
+    remark: str = ""  # how the protocol had to be changed for this subject
+    published: str | None = None
+    fragility: dict[str, Rerun] = {}  # by the choice that was changed
+    ledger: Literal["unrecorded", "recorded", "changed"] | None = None
+    seconds: float | None = None
+    rerun: str = ""
+    figures: list[dict[str, Any]] = []
+
+    @property
+    def key(self) -> tuple[str, str, int | None]:
+        return self.subject, self.title, self.layer
+
+    @property
+    def pack(self) -> str:
+        return self.claim.partition(".")[0]
+
+    @property
+    def title(self) -> str:
+        return f"{self.claim} {self.variant}".strip()
+
+    @property
+    def subject(self) -> str:
+        """Who was tested, as it is shown; also the key into `Results.subjects`."""
+        return self.model if self.source == "model" else f"{self.model} ({self.source})"
+
+
+class ClaimInfo(Record):
+    pack: str
+    statement: str
+    source: str
+    rule: str
+    where: str
+    threshold: Literal["paper", "ours"]
+    published: str | None
+
+
+class PackInfo(Record):
+    title: str
+    citation: str = ""
+    untested: list[str] = []
+    block_offset: int | None = None
+    order: list[str] = []  # of its claims in a report
+    summaries: dict[str, str] = {}  # by subject
+
+
+class Results(Record):
+    format: Literal[1] = 1
+    run: dict[str, Any] = {}
+    packs: dict[str, PackInfo] = {}
+    claims: dict[str, ClaimInfo] = {}
+    subjects: dict[str, dict[str, Any]] = {}
+    results: list[Result]
+
+    @property
+    def headlines(self) -> list[Result]:
+        return [result for result in self.results if result.layer is None]
+
+    def absorb_context(self, other: "Results") -> None:
+        """Take over the other's descriptions of packs, claims and subjects."""
+        self.claims |= other.claims
+        for name, facts in other.subjects.items():
+            self.subjects.setdefault(name, {}).update(
+                {k: v for k, v in facts.items() if v is not None}
+            )
+        for name, pack in other.packs.items():
+            self.packs.setdefault(name, pack).summaries |= pack.summaries
+
+
+def read_results(path: Path) -> Results:
+    """Read a `results.json`, or the one in a folder."""
+    path = path / "results.json" if path.is_dir() else path
+    try:
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
+            raise RefuteError(f"{path} has format {content['format']}. Upgrade refute to read it.")
+        return Results.model_validate(content)
+    except (OSError, ValueError) as error:
+        raise RefuteError(f"{path} is not a readable results file: {brief(error)}") from error
+
+
+def brief(error: Exception) -> str:
+    """The first thing wrong with a file, on one line."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}"
+
+
+def number(value: float) -> str:
+    """About three significant figures, never in exponent form."""
+    decimals = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3
+    return f"{value:z.{decimals}f}"
