@@ -6,6 +6,7 @@ from pathlib import Path
 
 from refute.harness.errors import RefuteError
 from refute.harness.support.files import read_text
+from refute.harness.support.prompts import Prompt
 
 MAX_TEMPLATES = 200
 MAX_LENGTH = 1000  # characters
@@ -15,6 +16,13 @@ _LONE_X = re.compile(r"(?<![\w{])(?<!\w-)X(?![\w}]|-\w)")
 
 @dataclass(frozen=True)
 class Template:
+    """The text before and after one slot.
+
+    Example:
+        >>> Template.parse("After {name} comes").prompt("Monday")
+        'After Monday comes'
+    """
+
     before: str
     after: str
 
@@ -29,6 +37,10 @@ class Template:
 
     def fill(self, name: str) -> str:
         return f"{self.before}{name}{self.after}"
+
+    def prompt(self, name: str) -> Prompt:
+        """The filled text, which remembers where the name is."""
+        return Prompt(self.fill(name), slot=(len(self.before), len(self.before) + len(name)))
 
 
 def read_templates(path: Path) -> list[Template]:
