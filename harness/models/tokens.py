@@ -35,23 +35,29 @@ class Tokenizer:
             raise RefuteError(f"{advice} ({error})") from error
 
     def encode(self, texts: Sequence[str], *, special: bool = True) -> list[Tokens]:
-        """Ids of whole texts, with the tokenizer's own special tokens unless told otherwise."""
-        if isinstance(texts, str) or not texts:
-            raise RefuteError("Expected a list of one or more texts.")
-        encoded = self.backend(list(texts), add_special_tokens=special, verbose=False)
-        return [tuple(ids) for ids in encoded["input_ids"]]
+        """Ids of whole texts, after the special tokens that the tokenizer puts first, such as BOS.
+
+        Those that it puts last, such as EOS, are left out: a prompt ends where its text ends.
+        """
+        return self._encode(texts, special)["input_ids"]
+
+    def offsets(self, texts: Sequence[str]) -> list[tuple[Tokens, list[tuple[int, int]]]]:
+        """Each text's ids, as from `encode`, and each token's span of characters in the text.
+
+        The span of a token that the tokenizer adds, such as BOS, is empty.
+        """
+        if not self.backend.is_fast:
+            raise NotApplicable("the tokenizer does not say which characters each token covers")
+        encoded = self._encode(texts, special=True, return_offsets_mapping=True)
+        return list(zip(encoded["input_ids"], map(list, encoded["offset_mapping"]), strict=True))
 
     def locate(self, text: str, ends: Sequence[int]) -> tuple[Tokens, list[int]]:
         """A text's ids, and the index of the token that ends at each character offset."""
-        encoded = self.backend(text, return_offsets_mapping=True, verbose=False)
-        last = {
-            end: index
-            for index, (start, end) in enumerate(encoded["offset_mapping"])
-            if end > start
-        }
+        ((ids, spans),) = self.offsets([text])
+        last = {end: index for index, (start, end) in enumerate(spans) if end > start}
         if not last.keys() >= set(ends):
             raise NotApplicable("the tokenizer merges the separator with what follows it")
-        return tuple(encoded["input_ids"]), [last[end] for end in ends]
+        return ids, [last[end] for end in ends]
 
     @cached_property
     def pieces(self) -> list[str]:
@@ -82,6 +88,27 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.backend.decode(list(ids), skip_special_tokens=False))
+
+    def _encode(
+        self, texts: Sequence[str], special: bool, **options: bool
+    ) -> dict[str, list[tuple[Any, ...]]]:
+        if isinstance(texts, str) or not texts:
+            raise RefuteError("Expected a list of one or more texts.")
+        encoded = self.backend(
+            list(texts),
+            add_special_tokens=special,
+            return_attention_mask=False,
+            verbose=False,
+            **options,
+        )
+        end = -self._appended if special and self._appended else None
+        return {name: [tuple(row[:end]) for row in rows] for name, rows in encoded.items()}
+
+    @cached_property
+    def _appended(self) -> int:
+        """How many special tokens the tokenizer puts after a text."""
+        added = self.backend("0 a", return_special_tokens_mask=True)["special_tokens_mask"]
+        return int(added[::-1].index(0)) if 0 in added else 0
 
     def _chat(self, conversations: list[list[dict[str, str]]], **options: bool) -> list[Tokens]:
         if not self.backend.chat_template:
