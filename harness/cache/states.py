@@ -2,18 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from refute.harness.cache.derived import derived
 from refute.harness.cache.store import ActivationCache, Arrays, Damaged, Provenance
 from refute.harness.support.arrays import Array
-from refute.harness.support.digests import code_digest, digest
 
 
 class States:
-    """`states[layer]` is a [rows, width] float32 array. This kind is held in memory."""
+    """The residual stream at every layer: `states[layer]` is a float32 array, [prompts, width].
+
+    `Subject.forward` may add axes between those two. Layer 0 is the embedding.
+
+    Args:
+        layers: One array for each layer. States made this way are held in memory.
+
+    Example:
+        >>> States(np.zeros((3, 10, 64)))[2].shape
+        (10, 64)
+    """
 
     def __init__(self, layers: Sequence[Array] | Array) -> None:
         self._layers = layers
@@ -22,7 +31,11 @@ class States:
         return np.asarray(self._layers[layer], dtype=np.float32)
 
     def derive(self, function: Callable[..., Arrays], layer: int, **arguments: Any) -> Arrays:
-        """`function(states[layer], **arguments)`, which must be pure. Cached states cache it."""
+        """Return `function(states[layer], **arguments)`, a dict of arrays.
+
+        A model's states keep the result for later runs, if the function's code and all that it
+        reads can be fingerprinted. Otherwise it is computed each time.
+        """
         return function(self[layer], **arguments)
 
 
@@ -31,26 +44,24 @@ class CachedStates(States):
     """A layer's rows are the concatenation of one tensor from each of one or more files."""
 
     cache: ActivationCache
-    locate: Callable[[int], list[tuple[str, str]]]  # layer -> (key, tensor name) pairs
+    places: Sequence[Sequence[tuple[str, str]]]  # for each layer, (key, tensor name) pairs
+    shape: tuple[int, ...]  # of a layer, without the width
     rebuild: Callable[[], None]
     provenance: Provenance
 
     def __getitem__(self, layer: int) -> Array:
-        parts = [self._mended(self.cache.read, *place) for place in self.locate(layer)]
-        return np.concatenate(parts, dtype=np.float32)
+        parts = [self._mended(self.cache.read, *place) for place in self.places[layer]]
+        width = parts[0].shape[-1]
+        rows = np.concatenate([part.reshape(-1, width) for part in parts], dtype=np.float32)
+        return rows.reshape(*self.shape, width)
 
     def derive(self, function: Callable[..., Arrays], layer: int, **arguments: Any) -> Arrays:
         content = [
             (key, name, self._mended(self.cache.metadata, key)["checksums"])
-            for key, name in self.locate(layer)
+            for key, name in self.places[layer]
         ]
-        # The device is provenance here too: what a GPU derived serves a laptop.
-        chosen = {name: value for name, value in arguments.items() if name != "device"}
-        return self.cache.fetch(
-            derived_key(function, content, chosen),
-            lambda: function(self[layer], **arguments),
-            {**self.provenance, "kind": "derived"},
-        )
+        states = [content, self.shape], lambda: self[layer]
+        return derived(self.cache, function, arguments, self.provenance, states)
 
     def _mended(self, read: Callable[..., Any], *place: str) -> Any:
         try:
@@ -58,11 +69,3 @@ class CachedStates(States):
         except Damaged:
             self.rebuild()
             return read(*place)
-
-
-def derived_key(function: Callable[..., Arrays], content: object, arguments: object) -> str:
-    """Covers the function's source and the libraries under it, as well as its input."""
-    return digest([content, code_digest(function), _LIBRARIES, arguments])
-
-
-_LIBRARIES = [version(name) for name in ("numpy", "scipy", "torch")]

@@ -1,13 +1,8 @@
-"""Content hashes: of values, of files, and of the code behind a function."""
+"""Content hashes: of values and of files."""
 
 import hashlib
-import inspect
 import json
-import sys
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -27,23 +22,3 @@ def _describe_array(value: object) -> object:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def code_digest(function: Callable[..., Any]) -> str:
-    """Hash of a function's module and of all it imports from its own package or from refute."""
-    packages = {"refute", function.__module__.partition(".")[0]}
-    sources: dict[str, str] = {}
-    pending = [function.__module__]
-    while pending:
-        name = pending.pop()
-        if name in sources or name.partition(".")[0] not in packages:
-            continue
-        module = sys.modules[name]
-        sources[name] = file_digest(Path(module.__file__)) if module.__file__ else ""
-        pending += [
-            origin.__name__
-            for member in vars(module).values()
-            if (origin := inspect.getmodule(member))
-        ]
-    return digest([function.__qualname__, sources])
