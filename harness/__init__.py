@@ -1,27 +1,53 @@
-"""How claims are measured. Knows no paper and no pytest.
+"""How claims are measured. It knows no paper and no pytest.
 
-These names are the public API; docs/writing-claims.md describes them.
+These names are the public API, and docs/api.md describes them. The packs use nothing else.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from refute.harness.analysis.crossnobis import Crossnobis, classical_mds, rdm_correlation
+from refute.harness.analysis.influence import PCAInfluence
+from refute.harness.analysis.probes import Optimizer, Probes, fit_probes
 from refute.harness.cache.states import States
 from refute.harness.errors import NotApplicable, RefuteError
-from refute.harness.manifolds.atlas import ATLAS_CHOICES, Atlas, Places
-from refute.harness.manifolds.flat_chart import DistanceRegression, no_seam
+from refute.harness.inference.edits import Add, ProjectOut, Replace
+from refute.harness.inference.request import Output, Request
+from refute.harness.manifolds.atlas import Atlas, Places
+from refute.harness.manifolds.decoder import ATLAS_CHOICES, Decoder
+from refute.harness.manifolds.decoding import Decoding
+from refute.harness.manifolds.flat_chart import DistanceRegression, chart_r2, no_seam
+from refute.harness.manifolds.globe import separation, to_angles, to_vectors
 from refute.harness.manifolds.globe_figures import globe_figures
 from refute.harness.manifolds.planted_places import place_code, planted_states
-from refute.harness.models.registry import SMOLLM2_135M, SMOLLM2_360M, KnownModel
+from refute.harness.models.registry import SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM2_360M, KnownModel
 from refute.harness.settings import Settings
-from refute.harness.stats.estimates import Bootstrap, Estimate, Jackknife
+from refute.harness.stats.estimates import (
+    Bootstrap,
+    Estimate,
+    Jackknife,
+    weighted_correlation,
+    weighted_mean,
+)
+from refute.harness.stats.permutations import permutation_test
 from refute.harness.stats.rules import CORRELATION, RATIO, SHARE, Absence, Bound, Check, Effect
+from refute.harness.stats.selection import discount, highest, lowest
 from refute.harness.subjects.model_subject import ModelSubject
 from refute.harness.subjects.planted import Planted, Scenario, World
+from refute.harness.subjects.saved import SavedStates
 from refute.harness.subjects.subject import Subject
-from refute.harness.support.templates import Template
-from refute.harness.verdicts.claims import Claim, Finding, Pack, Published, Requirement, Where
-from refute.harness.verdicts.evaluation import evaluate
+from refute.harness.support.arrays import Array, ratio, unit
+from refute.harness.support.digests import digest
+from refute.harness.support.progress import progress
+from refute.harness.support.prompts import Prompt
+from refute.harness.support.tables import read_table
+from refute.harness.support.templates import Template, read_templates
+from refute.harness.verdicts import plots
+from refute.harness.verdicts.claims import Claim, Option, Pack, Paper, Published
+from refute.harness.verdicts.findings import Finding, Requirement, Where
+from refute.harness.verdicts.headlines import holds_somewhere
+from refute.harness.verdicts.notebook import Evaluations, evaluate
+from refute.harness.verdicts.results import Result
 
 if TYPE_CHECKING:
     from refute.harness.inference.activations import capture
@@ -32,28 +58,47 @@ __all__ = [
     "CORRELATION",
     "RATIO",
     "SHARE",
+    "SMOLLM2_1_7B",
     "SMOLLM2_135M",
     "SMOLLM2_360M",
     "Absence",
+    "Add",
+    "Array",
     "Atlas",
     "Bootstrap",
     "Bound",
     "Check",
     "Claim",
+    "Crossnobis",
+    "Decoder",
+    "Decoding",
     "DistanceRegression",
     "Effect",
     "Estimate",
+    "Evaluations",
     "Finding",
     "Jackknife",
     "KnownModel",
     "ModelSubject",
     "NotApplicable",
+    "Optimizer",
+    "Option",
+    "Output",
+    "PCAInfluence",
     "Pack",
+    "Paper",
     "Places",
     "Planted",
+    "Probes",
+    "ProjectOut",
+    "Prompt",
     "Published",
     "RefuteError",
+    "Replace",
+    "Request",
     "Requirement",
+    "Result",
+    "SavedStates",
     "Scenario",
     "Settings",
     "States",
@@ -62,12 +107,33 @@ __all__ = [
     "Where",
     "World",
     "capture",
+    "chart_r2",
+    "classical_mds",
+    "digest",
+    "discount",
     "evaluate",
+    "fit_probes",
     "globe_figures",
+    "highest",
+    "holds_somewhere",
     "load_model",
+    "lowest",
     "no_seam",
+    "permutation_test",
     "place_code",
     "planted_states",
+    "plots",
+    "progress",
+    "ratio",
+    "rdm_correlation",
+    "read_table",
+    "read_templates",
+    "separation",
+    "to_angles",
+    "to_vectors",
+    "unit",
+    "weighted_correlation",
+    "weighted_mean",
 ]
 
 # Resolved on first use, so that collection and `--help` import neither torch nor transformers.

@@ -1,4 +1,4 @@
-"""Each architecture through capture, steering and read-out, against plain forward passes."""
+"""Each architecture through capture and read-out, against plain forward passes."""
 
 from pathlib import Path
 
@@ -7,17 +7,22 @@ import pytest
 
 import tiny
 from refute import harness
-from refute.claims.beliefs.protocol import NEXT_INTEGER
-from refute.harness.inference.candidates import OptionTree
+from refute.claims.beliefs.protocol import NUMBERS
 
 TEXTS = ["a", "shared start, then", "shared start</s>and more", "shared star", "other", "a"]
 CONTEXT, OPTIONS = "512,48,733,", ["0", "7", "42", "100", "999"]
 
 
 @pytest.fixture(scope="module", params=tiny.ARCHITECTURES)
-def model(request, tmp_path_factory):
-    folder = tiny.save(tmp_path_factory.mktemp(request.param), request.param)
-    return harness.load_model(folder, harness.Settings(device="cpu"))
+def tested(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    settings = harness.Settings(device="cpu", activation_cache=folder / "cache")
+    return harness.ModelSubject(str(tiny.save(folder / "model", request.param)), settings)
+
+
+@pytest.fixture
+def model(tested):
+    return tested.runner.model("float32")
 
 
 def test_capture_equals_one_prompt_at_a_time(model):
@@ -35,48 +40,14 @@ def test_capture_equals_one_prompt_at_a_time(model):
         np.testing.assert_allclose(found, expected, atol=2e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("layer", [0, 2, 3])
-def test_steering_moves_every_row_by_the_vector(model, layer):
-    import torch
-
-    from refute.harness.models.hooks import steering
-
-    vector, plain = torch.linspace(-1, 1, 32), harness.capture(model, TEXTS)
-    with steering(model, layer, vector):
-        steered = harness.capture(model, TEXTS)
-    with steering(model, layer, 0 * vector):
-        np.testing.assert_array_equal(harness.capture(model, TEXTS), plain)
-    np.testing.assert_allclose(steered[layer], plain[layer] + vector.numpy(), atol=1e-4)
-    np.testing.assert_array_equal(steered[:layer], plain[:layer])
-
-
-def test_read_out_equals_scoring_each_continuation(model):
-    from refute.harness.inference.readout import Reader
-
-    ids, places = model.tokenizer.locate(CONTEXT, [7, 11])
-    reader = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER), places)
-    np.testing.assert_allclose(reader.states, tiny.alone(model, ids)[:, places], atol=2e-4)
-    for end, found in zip([7, 11], reader.probabilities(places), strict=True):
+def test_read_out_equals_scoring_each_continuation(tested, model):
+    prompt = harness.Prompt(CONTEXT, marks={"commas": [7, 11]})
+    output = tested.forward([prompt], states_at="commas", candidates=NUMBERS, read_at="commas")
+    expected = tiny.alone(model, model.tokenizer.encode([CONTEXT])[0])[:, [7, 11]]
+    np.testing.assert_allclose([output.states[n][0] for n in range(4)], expected, atol=2e-4)
+    for end, found in zip([7, 11], output.probabilities[0], strict=True):
         expected = tiny.brute_force(model, CONTEXT[:end], OPTIONS, ",")
         np.testing.assert_allclose(found[list(map(int, OPTIONS))], expected, rtol=2e-3)
-
-
-def test_steered_read_out_equals_steering_a_full_pass(model):
-    import torch
-
-    from refute.harness.inference.readout import Reader
-    from refute.harness.models.hooks import steering
-
-    ids, places = model.tokenizer.locate(CONTEXT, [11])
-    vector = np.random.default_rng(0).standard_normal((1, 32), np.float32)
-    reader = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER))
-    for layer, found in reader.steered(places, {1: vector, 3: vector}).items():
-
-        def steer(place, layer=layer):
-            return steering(model, layer, torch.tensor(vector[0]), torch.tensor([place]))
-
-        expected = tiny.brute_force(model, CONTEXT, OPTIONS, ",", steer)
-        np.testing.assert_allclose(found[0, 0, list(map(int, OPTIONS))], expected, rtol=2e-3)
 
 
 def test_the_documented_support_table_is_what_is_tested():

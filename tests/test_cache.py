@@ -17,13 +17,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import tiny
-from refute.claims.beliefs.protocol import NEXT_INTEGER
 from refute.harness import ModelSubject
-from refute.harness.analysis.crossnobis import run_means
 from refute.harness.cache import store as cache_module
 from refute.harness.cache.store import ActivationCache
-from refute.harness.inference.passages import Passage
-from refute.harness.support.digests import code_digest
 
 TEXTS = [f"{n} is a prompt with nothing to share" for n in range(120)]
 KEY = "0123456789" * 4
@@ -62,21 +58,11 @@ def test_whatever_decides_the_states_is_in_the_key(tmp_path, settings, loads, mo
         request(ModelSubject(folder, replace(settings, **changes)))
         return len(loads) > before
 
-    def steer(layer, size, place=4):
-        passage = Passage("1,2,", read_at=(place,), steering={layer: np.full((1, 32), size)})
-        return lambda subject: subject.steer([passage], NEXT_INTEGER)
-
-    def follow(place):
-        return lambda s: s.follow([Passage("1,2,3,", (place, 6))], NEXT_INTEGER)
-
     def capture(subject):
         subject.states(["a"])
 
     for request in (capture, lambda s: s.states(["b"]), lambda s: s.states(["a"], chat=True)):
         assert misses(request)
-    for request in (follow(2), follow(4), steer(1, 1), steer(2, 1), steer(1, 2), steer(1, 1, 2)):
-        assert misses(request)
-        assert not misses(request)
     assert not misses(capture, seed=5, device="auto")
     assert misses(capture, dtype="bfloat16")
     assert misses(capture, recapture=True)
@@ -96,34 +82,6 @@ def test_a_machine_slow_in_half_precision_reads_what_a_fast_one_captured(
     laptop = ModelSubject(folder, settings)
     laptop.states(["a"])
     assert (len(loads), laptop.provenance["dtype"]) == (1, "bfloat16")
-
-
-def test_what_is_derived_is_keyed_on_its_arguments_and_code(llama, settings, tmp_path, monkeypatch):
-    states = ModelSubject(str(llama), settings).states(TEXTS)
-    assert [len(states.derive(run_means, 1, rows=n)["means"]) for n in (2, 3, 2)] == [60, 40, 60]
-    assert len(files(settings)) == 4 + 2
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine/helper.py").write_text("def g(): return 1")
-    (tmp_path / "mine/analysis.py").write_text("from mine.helper import g\ndef f(): return g()")
-    from mine.analysis import f
-
-    before = code_digest.__wrapped__(f)
-    (tmp_path / "mine/helper.py").write_text("def g(): return 2")
-    assert code_digest.__wrapped__(f) != before
-
-
-def test_a_remembered_result_is_computed_once_for_each_input(llama, settings):
-    calls = []
-
-    def doubled(values):
-        calls.append(len(values))
-        return {"values": 2 * values}
-
-    for count in (2, 3, 2):
-        found = ModelSubject(str(llama), settings).remember(doubled, values=np.arange(count))
-        np.testing.assert_array_equal(found["values"], 2 * np.arange(count))
-    assert calls == [2, 3]
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 import tiny
 from refute import harness
-from refute.claims.beliefs.protocol import NEXT_INTEGER
-from refute.harness import ModelSubject, NotApplicable, RefuteError
-from refute.harness.inference.passages import Passage
+from refute.claims.beliefs.protocol import NUMBERS
+from refute.harness import Add, ModelSubject, NotApplicable, Prompt, RefuteError
 
 TEXTS = [f"the same long beginning, then {a} and {b}" for a in range(12) for b in range(12)]
 
@@ -70,7 +69,7 @@ def test_a_token_may_span_the_join_of_prefix_and_name(tmp_path, settings):
 def test_bos_comes_once_on_every_path(model):
     words = model.tokenizer
     paths = words.encode(["a"]), words.prefills(["a"]), words.questions(["a"])
-    for ids in (*(path[0] for path in paths), words.locate("1,", [2])[0]):
+    for ids in (*(path[0] for path in paths), words.offsets(["1,"])[0][0]):
         assert (ids[0], ids.count(0)) == (0, 1)
 
 
@@ -80,12 +79,14 @@ def test_a_prefill_ends_with_the_phrase_and_ignores_the_clock(model):
 
 
 def test_hooks_do_not_survive_an_exception(model):
-    import torch
-
-    from refute.harness.models.hooks import replaced, steering
+    from refute.harness.models.hooks import hooked, replaced
 
     before = harness.capture(model, TEXTS[:2])
-    with pytest.raises(KeyError), steering(model, 1, torch.ones(32)), replaced(model.blocks[2], id):
+    with (
+        pytest.raises(KeyError),
+        hooked(model, [1], lambda _, h: h + 1),
+        replaced(model.blocks[2], id),
+    ):
         raise KeyError
     np.testing.assert_array_equal(harness.capture(model, TEXTS[:2]), before)
 
@@ -123,22 +124,19 @@ def test_with_one_token_a_number_the_read_out_is_the_softmax(tmp_path, settings)
     import torch
 
     subject = ModelSubject(str(tiny.save(tmp_path / "m", numbers=True)), settings)
-    found = subject.follow([Passage("512,48,733,", read_at=(11,))], NEXT_INTEGER).probabilities
+    found = subject.forward(["512,48,733,"], candidates=NUMBERS).probabilities
     model = subject.runner.model("float32")
     logits = model.module(torch.tensor(model.tokenizer.encode(["512,48,733,"]))).logits[0, -1]
-    ids = model.tokenizer.backend.convert_tokens_to_ids(list(NEXT_INTEGER.options))
-    assert subject.reading_cost(NEXT_INTEGER) == 1
-    np.testing.assert_allclose(found[0, 0], logits.softmax(-1)[ids], rtol=1e-3)
+    ids = model.tokenizer.backend.convert_tokens_to_ids(list(NUMBERS))
+    assert subject.reading_cost(NUMBERS, ",") == 1
+    np.testing.assert_allclose(found[0], logits.softmax(-1)[ids], rtol=1e-3)
 
 
-def test_the_integers_share_out_the_probability_of_starting_one(model):
+def test_the_integers_share_out_the_probability_of_starting_one(model, llama, settings):
     import torch
 
-    from refute.harness.inference.candidates import OptionTree
-    from refute.harness.inference.readout import Reader
-
-    ids, places = model.tokenizer.locate("512,48,", [7])
-    found = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER)).probabilities(places)
+    found = ModelSubject(str(llama), settings).forward(["512,"], candidates=NUMBERS).probabilities
+    (ids,) = model.tokenizer.encode(["512,"])
     digits = model.tokenizer.backend.convert_tokens_to_ids(list("0123456789"))
     expected = model.module(torch.tensor([ids])).logits[0, -1].softmax(-1)[digits].sum()
     assert found.sum() == pytest.approx(float(expected), rel=1e-4)
@@ -149,21 +147,11 @@ def test_the_integers_share_out_the_probability_of_starting_one(model):
 def test_read_out_on_a_real_tokenizer(name, settings):
     subject = ModelSubject(name, replace(settings, dtype="float32"))
     text, options = "512,48,733,601,", ["0", "5", "52", "487", "521", "600", "873", "999"]
-    found = subject.follow([Passage(text, read_at=(11, 15))], NEXT_INTEGER).probabilities[0]
+    prompt = Prompt(text, marks={"commas": [11, 15]})
+    found = subject.forward([prompt], candidates=NUMBERS, read_at="commas").probabilities[0]
     for end, row in zip((11, 15), found, strict=True):
         expected = tiny.brute_force(subject.runner.model("float32"), text[:end], options, "1,")
         np.testing.assert_allclose(row[list(map(int, options))], expected, rtol=2e-3)
-
-
-def test_steering_runs_the_text_and_the_lower_blocks_once(llama, settings):
-    subject = ModelSubject(str(llama), settings)
-    model, calls = subject.runner.model("float32"), []
-    subject.follow([Passage("1,", read_at=(2,))], NEXT_INTEGER)  # gets the packing check done
-    for index, block in enumerate(model.blocks):
-        block.mlp.register_forward_hook(lambda *_, index=index: calls.append(index))
-    steering = {2: np.ones((5, 32)), 3: np.ones((5, 32))}
-    subject.steer([Passage("512,48,", read_at=(7,), steering=steering)], NEXT_INTEGER)
-    assert [calls.count(index) for index in range(3)] == [2, 2, 2 + 5]
 
 
 def test_replies_in_a_batch_equal_replies_alone(model):
@@ -186,8 +174,8 @@ def test_a_gpu_gives_the_cpus_numbers(llama, tmp_path):
         settings = harness.Settings(device=where, activation_cache=tmp_path / where)
         subject, rows = ModelSubject(str(llama), settings), np.arange(len(TEXTS))
         states = subject.states(TEXTS)
-        passage = Passage("512,48,", read_at=(7,), steering={2: np.ones((1, 32))})
-        parts = [states[3], subject.steer([passage], NEXT_INTEGER)[2]]
+        steered = subject.forward(["512,"], candidates=NUMBERS, edits=[Add(2, "last", np.ones(32))])
+        parts = [states[3], steered.probabilities]
         parts.append(np.abs(principal_scores(states[3], 3, device=where)["scores"]))
         for optimizer in OPTIMIZERS:
             options = {"device": where} | ({"steps": 20} if optimizer == "adamw" else {})

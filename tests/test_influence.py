@@ -7,7 +7,7 @@ from refute.claims.sphere.study import Sky
 from refute.claims.sphere.worlds import PAPER
 from refute.harness import Settings
 from refute.harness.analysis.influence import PCAInfluence
-from refute.harness.manifolds import atlas
+from refute.harness.manifolds import decoder
 
 
 def test_an_objects_pull_is_what_refitting_the_pca_gives():
@@ -55,5 +55,5 @@ def test_scores_that_do_not_fit_in_memory_give_the_same_results(monkeypatch):
         return Sky(PAPER.subject(Settings(device="cpu"))).proximity.r2(8).low
 
     expected = measure()
-    monkeypatch.setattr(atlas, "_IN_MEMORY", 1)
+    monkeypatch.setattr(decoder, "_IN_MEMORY", 1)
     np.testing.assert_array_equal(measure(), expected)

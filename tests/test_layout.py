@@ -43,11 +43,11 @@ def test_the_harness_knows_no_pytest():
     assert not [module for module, _ in imports("harness") if "pytest" in module]
 
 
-def test_the_earth_pack_uses_only_the_public_api():
-    for module, name in imports("claims/earth"):
-        if module.startswith("refute") and not module.startswith("refute.claims.earth"):
-            assert module == "refute.harness"
-            assert name in refute.harness.__all__
+@pytest.mark.parametrize("pack", [path.parent.name for path in ROOT.glob("claims/*/pack.py")])
+def test_a_pack_uses_only_the_public_api(pack):
+    for module, name in imports(f"claims/{pack}"):
+        if module.startswith("refute") and not module.startswith(f"refute.claims.{pack}"):
+            assert (module, name in refute.harness.__all__) == ("refute.harness", True), name
 
 
 @pytest.mark.parametrize("arguments", ["--help", "--co", "claims --co --model=small --model=paper"])

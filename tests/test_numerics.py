@@ -9,14 +9,15 @@ from refute.claims.beliefs import interpolation
 from refute.claims.beliefs.field import directions
 from refute.claims.beliefs.outputs import Outputs
 from refute.claims.beliefs.protocol import INTEGERS, Normal
+from refute.claims.beliefs.test_geometry import arc_over_chord
 from refute.harness import Bootstrap, Estimate, Jackknife
-from refute.harness.analysis.crossnobis import Centroids, arc_over_chord
+from refute.harness.analysis.crossnobis import Crossnobis, classical_mds
 from refute.harness.analysis.layer_fits import permuted_r2
-from refute.harness.analysis.probes import area_under_roc
-from refute.harness.analysis.regression import LeaveOneOut, leave_groups_out
-from refute.harness.manifolds.decoding import Decoding, familywise_p
+from refute.harness.analysis.regression import LeaveGroupOut, LeaveOneOut
+from refute.harness.manifolds.decoding import Decoding
 from refute.harness.manifolds.globe import separation, to_angles, to_vectors
 from refute.harness.stats.estimates import weighted_correlation, weighted_median
+from refute.harness.stats.permutations import familywise_p
 from refute.harness.stats.selection import highest
 from refute.harness.subjects.planted import rotation
 from refute.harness.support.arrays import unit
@@ -75,8 +76,10 @@ def test_a_feature_that_names_one_object_cannot_leak_its_position():
 @given(randoms)
 def test_leaving_groups_out_equals_refits(random):
     (features, targets), groups = problem(random), np.arange(24) % 5
-    found = leave_groups_out(features, targets, groups, np.arange(5))
-    np.testing.assert_allclose(found, refits(features, targets, groups), atol=1e-9)
+    expected, fit = refits(features, targets, groups), LeaveGroupOut(features, groups)
+    np.testing.assert_allclose(fit.predict(targets), expected, atol=1e-9)
+    errors = np.square(expected - targets[:, None]).mean(axis=(0, 1))
+    np.testing.assert_allclose(fit.squared_error(targets), errors)
 
 
 @given(randoms)
@@ -98,7 +101,7 @@ def test_decoding_ignores_rotation_scale_and_labels(random):
     assert turned.worst_r2 == pytest.approx(first.worst_r2, abs=1e-5)
     assert turned.median_angle == pytest.approx(first.median_angle, abs=1e-3)
     assert first.worst_r2 <= first.axis_r2.min() + 1e-12
-    null = permuted_r2(LeaveOneOut(features), targets, order[None])
+    null = permuted_r2(LeaveOneOut(features), targets, np.arange(24), order[None])
     assert null == pytest.approx(decode(features, targets[order]).r2[0])
 
 
@@ -148,7 +151,8 @@ def test_a_held_out_pca_never_sees_its_fold():
     np.testing.assert_allclose(np.abs(found), np.abs(expected), atol=0.02)
 
 
-def test_the_distance_regression_equals_refits(settings):
+@pytest.mark.parametrize("size", [1, 4])
+def test_the_distance_regression_equals_refits_without_each_group(size, settings):
     from scipy.spatial.distance import pdist
 
     from refute.claims.sphere.study import Sky
@@ -156,11 +160,12 @@ def test_the_distance_regression_equals_refits(settings):
     from refute.harness import DistanceRegression
 
     atlas = Sky(PAPER.subject(settings)).proximity
+    atlas.groups = np.arange(188) // size
     places, points = atlas.places, atlas.scores(8).mean(axis=2)[-1:]
     fit = DistanceRegression(atlas, points, np.ones(188, bool))
     coordinates = np.column_stack([places.vectors, places.latitude, places.longitude])
     coordinates /= coordinates.std(axis=0)
-    for row, kept in ((0, np.arange(188)), (1, np.arange(1, 188))):
+    for row, kept in ((0, np.arange(188)), (1, np.arange(size, 188))):
         columns = [pdist(column[kept, None], "sqeuclidean") for column in coordinates.T]
         design = np.column_stack([*columns, np.ones(len(columns[0]))])
         expected = np.linalg.lstsq(design, pdist(points[0, kept], "sqeuclidean"))[0][:5]
@@ -220,7 +225,7 @@ def test_noise_does_not_bend_a_straight_line():
     samples = line + 0.15 * np.random.default_rng(0).standard_normal((1, 9, 10, 200))
     naive = np.linalg.norm(np.diff(samples.mean(axis=2), axis=1), axis=-1).sum() / 8
     assert naive > 1.3
-    corrected = arc_over_chord(Centroids(samples, np.ones((1, 10))).distances)
+    corrected = arc_over_chord(Crossnobis(samples, np.ones((1, 10))).distances)
     assert corrected == pytest.approx(1, abs=0.05)
 
 
@@ -248,10 +253,9 @@ def test_interpolation_rebuilds_a_circle_and_not_a_simplex(scheme):
     assert (interpolation.cosines(directions(np.eye(9))[None], scheme) < 0.01).all()
 
 
-@given(randoms)
-def test_auc_equals_scikit_learns(random):
-    from sklearn.metrics import roc_auc_score
+def test_classical_scaling_keeps_distances_and_survives_a_missing_dimension():
+    from scipy.spatial.distance import cdist
 
-    scores = random.integers(0, 6, 40).astype(float)
-    expected = roc_auc_score(np.arange(40) >= 20, scores)
-    assert area_under_roc(scores[:20], scores[20:]) == pytest.approx(expected)
+    points = np.random.default_rng(0).standard_normal((9, 2))
+    found = classical_mds(cdist(points, points), 3)
+    np.testing.assert_allclose(cdist(found, found), cdist(points, points), atol=1e-6)

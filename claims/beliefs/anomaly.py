@@ -7,10 +7,9 @@ import numpy as np
 
 from refute.claims.beliefs.field import paper_steps, probes, top_three
 from refute.claims.beliefs.study import Beliefs
-from refute.harness import Check, Estimate, NotApplicable
-from refute.harness.analysis.probes import Optimizer
-from refute.harness.stats.rules import SHARE
-from refute.harness.support.arrays import Array
+from refute.harness import SHARE, Array, Check, Estimate, NotApplicable, Optimizer
+
+OPTIMIZERS: tuple[Optimizer, ...] = ("adamw", "lbfgs", "scaled_lbfgs")
 
 # Mayner's regularisation is unknown, and he found AdamW sensitive to its settings.
 _SWEEP: list[tuple[Optimizer, dict[str, Any]]] = [

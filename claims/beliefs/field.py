@@ -7,9 +7,7 @@ import numpy as np
 
 from refute.claims.beliefs.protocol import MU_CURVE, MUS
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.analysis.probes import Optimizer, Probes, fit_probes
-from refute.harness.support.arrays import Array, unit
-from refute.harness.support.progress import progress
+from refute.harness import Array, Optimizer, Probes, fit_probes, progress, unit
 
 # AdamW stops far from convergence, so its result depends on the number of updates. Every profile
 # makes the paper's: 100 epochs over 4,000 rows a class, in batches of 2,048.
@@ -34,7 +32,7 @@ def probes(
     data = np.repeat(labels, len(beliefs.folds) * rows), np.tile(np.repeat(beliefs.folds, rows), 9)
     if optimizer == "adamw":
         options = {"steps": paper_steps(len(classes)), "seed": settings.seed} | options
-    states, found = beliefs.follow(MU_CURVE).states, []
+    states, found = beliefs.run(MU_CURVE).states, []
 
     def fit(layer: int) -> Probes:
         return beliefs.subject.once(

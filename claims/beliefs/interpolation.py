@@ -8,7 +8,7 @@ import numpy as np
 
 from refute.claims.beliefs.field import directions, probes
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.support.arrays import Array, unit
+from refute.harness import Array, unit
 
 TARGETS = (1, 3, 5, 7)  # μ = 350, 450, 550 and 650, each from the probes 50 either side
 _RIDGE = 0.001

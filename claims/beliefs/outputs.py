@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from refute.claims.beliefs.protocol import INTEGERS, Normal
-from refute.harness.support.arrays import Array, ratio
+from refute.harness import Array, ratio
 
 
 @dataclass

@@ -3,8 +3,7 @@
 from refute.claims.beliefs.published import LLAMA
 from refute.claims.beliefs.study import CHOICES, Beliefs
 from refute.claims.beliefs.summary import summarise
-from refute.harness import Pack
-from refute.harness.models.registry import SMOLLM2_135M
+from refute.harness import SMOLLM2_135M, Pack, Paper
 
 BELIEFS = Pack(
     name="beliefs",
@@ -12,12 +11,10 @@ BELIEFS = Pack(
     citation="Sarfati et al., arXiv:2602.02315, and Mayner's reproduction of it",
     study=Beliefs,
     default_model=SMOLLM2_135M,
-    published_models=[LLAMA],
-    block_offset=-1,
+    paper=Paper(models=[LLAMA], block_offset=-1, choices=["shared_noise"]),
     inputs=lambda subject: f"seed-{subject.settings.seed}",
-    remark=lambda beliefs: beliefs.remark,
+    deviations=lambda beliefs: beliefs.deviations,
     choices=CHOICES,
-    authors_choices=["shared_noise"],
     summarise=summarise,
     order=(
         *("output_tracks_input", "converges", "curved_manifolds", "orthogonal_manifolds"),

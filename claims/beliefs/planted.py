@@ -12,12 +12,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from refute.claims.beliefs.protocol import INTEGERS, MUS
-from refute.harness import Settings, Subject
-from refute.harness.cache.states import States
-from refute.harness.inference.candidates import Continuations
-from refute.harness.inference.passages import Followed, Passage
-from refute.harness.subjects.planted import Planted, World
-from refute.harness.support.arrays import Array
+from refute.harness import Array, Output, Planted, Prompt, Request, Settings, States, Subject, World
 
 _RADIUS, _ARC, _WIDTH = 5.0, 2.8, 16
 _MEMORY = 40  # numbers
@@ -56,12 +51,14 @@ class Believer(Planted):
         super().__init__(settings)
         self.world = world
 
-    def reading_cost(self, next_up: Continuations) -> int:
+    def reading_cost(self, candidates: Sequence[str], after: str) -> int:
         return 100  # as for a tokenizer of single digits, which leaves the fewest read-outs
 
-    def follow(self, passages: Sequence[Passage], next_up: Continuations) -> Followed:
-        random = self.random(zlib.crc32(passages[0].text.encode()), len(passages))
-        readers = [_Reader(passage, self.world) for passage in passages]
+    def run(self, request: Request) -> list[Output]:
+        readers = [_Reader(prompt, request, self.world) for prompt in request.prompts]
+        if request.edits:
+            return [self._steered(readers, edit.values[:, :, 0]) for (edit,) in request.conditions]
+        random = self.random(zlib.crc32(request.prompts[0].encode()), len(readers))
         mean, sd = np.stack([reader.belief(reader.states_at) for reader in readers], axis=1)
         outputs = np.stack([_normal(*reader.output(random)) for reader in readers])
         shared = _sticky_noise(random, (*mean.shape, _WIDTH))
@@ -71,22 +68,20 @@ class Believer(Planted):
             else np.zeros(0)
             for layer in range(self.depth + 1)
         ]
-        return Followed(States(layers), outputs)
+        return [Output(States(layers), outputs)]
 
-    def steer(self, passages: Sequence[Passage], next_up: Continuations) -> dict[int, Array]:
-        world, radius = self.world, _RADIUS / self.world.bend
-        found: dict[int, list[Array]] = {layer: [] for layer in passages[0].steering}
-        for index, passage in enumerate(passages):
-            mean, sd = _Reader(passage, world).output(self.random(index))
-            for layer, vectors in passage.steering.items():
-                x, y = np.moveaxis(self._arc(mean) + vectors[:, None, :2], -1, 0)
-                y = y - _RADIUS + radius
-                inside = np.maximum(radius - np.hypot(x, y), 0) / _RADIUS
-                pushed = np.linalg.norm(vectors[:, :2], axis=1, keepdims=True) / (2 * _RADIUS)
-                moved = 500 + 400 * np.arctan2(x, y) / (_ARC * world.bend)
-                wider = sd * (1 + 0.7 * inside + world.brittleness * pushed)
-                found[layer].append(_normal(moved, wider))
-        return {layer: np.stack(outputs) for layer, outputs in found.items()}
+    def _steered(self, readers: list["_Reader"], moves: Array) -> Output:
+        """`moves` is [prompts, sweep, width]."""
+        world, radius, found = self.world, _RADIUS / self.world.bend, []
+        for index, (reader, vectors) in enumerate(zip(readers, moves, strict=True)):
+            mean, sd = reader.output(self.random(index))
+            x, y = np.moveaxis(self._arc(mean) + vectors[:, None, :2], -1, 0)
+            y = y - _RADIUS + radius
+            inside = np.maximum(radius - np.hypot(x, y), 0) / _RADIUS
+            pushed = np.linalg.norm(vectors[:, :2], axis=1, keepdims=True) / (2 * _RADIUS)
+            moved = 500 + 400 * np.arctan2(x, y) / (_ARC * world.bend)
+            found.append(_normal(moved, sd * (1 + 0.7 * inside + world.brittleness * pushed)))
+        return Output(probabilities=np.stack(found))
 
     def _arc(self, mean: Array) -> Array:
         angle, radius = (mean - 500) / 400 * _ARC * self.world.bend, _RADIUS / self.world.bend
@@ -105,16 +100,16 @@ class Believer(Planted):
         scale = np.where(np.arange(_WIDTH) < 2, 1.0, world.clutter)
         if detail:
             scale[5:14] = world.detail_scale
-        return np.asarray((states * scale).reshape(-1, _WIDTH).astype(np.float32))
+        return np.asarray((states * scale).astype(np.float32))
 
 
 class _Reader:
-    def __init__(self, passage: Passage, world: BeliefWorld) -> None:
+    def __init__(self, prompt: Prompt, request: Request, world: BeliefWorld) -> None:
         self._world = world
-        self._numbers = np.array(passage.text.split(",")[:-1], dtype=float)
-        commas = np.flatnonzero(np.frombuffer(passage.text.encode(), np.uint8) == ord(",")) + 1
-        self.states_at = commas.searchsorted(passage.states_at)
-        self._read_at = commas.searchsorted(passage.read_at)
+        self._numbers = np.array(prompt.split(",")[:-1], dtype=float)
+        commas = np.flatnonzero(np.frombuffer(prompt.encode(), np.uint8) == ord(",")) + 1
+        self.states_at = commas.searchsorted(prompt.marks.get(request.states_at or "", ()))
+        self._read_at = commas.searchsorted(prompt.marks[request.read_at])
 
     def belief(self, at: Array, memory: float = _MEMORY) -> Array:
         """[2, places]: the running mean and spread."""

@@ -9,29 +9,18 @@ from refute.claims.beliefs.field import grams, probes, spectrum
 from refute.claims.beliefs.interpolation import SCHEMES, TARGETS
 from refute.claims.beliefs.protocol import MUS
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.analysis.probes import Optimizer
-from refute.harness.support.arrays import Array
-from refute.harness.verdicts.figures import (
-    Figure,
-    figure,
-    figure_3d,
-    guide,
-    heatmap,
-    line,
-    points,
-    shades,
-)
+from refute.harness import Array, Optimizer, plots
 
 _NAMES = {"adamw": "AdamW", "lbfgs": "L-BFGS", "scaled_lbfgs": "L-BFGS after StandardScaler"}
 
 
-def gram(cosines: Array, layer: int) -> list[Figure]:
+def gram(cosines: Array, layer: int) -> list[plots.Figure]:
     """Figure 4B."""
-    trace = heatmap(MUS, MUS, cosines, "RdBu", -1, 1)
+    trace = plots.heatmap(MUS, MUS, cosines, "RdBu", -1, 1)
     square = {"scaleanchor": "x", "constrain": "domain", "autorange": "reversed"}
     caption = f"At layer {layer}, averaged over folds."
     return [
-        figure(
+        plots.figure(
             "Cosines between probes",
             [trace],
             "μ",
@@ -43,7 +32,7 @@ def gram(cosines: Array, layer: int) -> list[Figure]:
     ]
 
 
-def interpolation(trained: Array, never_trained: Array) -> list[Figure]:
+def interpolation(trained: Array, never_trained: Array) -> list[plots.Figure]:
     """Figure 4C."""
     bars = {"type": "bar", "x": [MUS[target] for target in TARGETS]}
     traces = [
@@ -51,18 +40,18 @@ def interpolation(trained: Array, never_trained: Array) -> list[Figure]:
         bars | {"name": "class never trained on", "y": never_trained},
     ]
     return [
-        figure(
+        plots.figure(
             "Rebuilt probes", traces, "μ", "cosine with the real probe", xaxis={"type": "category"}
         )
     ]
 
 
-def sweep(table: Sequence[Mapping[str, Any]]) -> list[Figure]:
+def sweep(table: Sequence[Mapping[str, Any]]) -> list[plots.Figure]:
     """Figure A1."""
     labels = [", ".join(f"{k}: {v}" for k, v in row.items() if k != "cosine") for row in table]
     schemes, cosines = [row["scheme"] for row in table], [row["cosine"] for row in table]
     traces = [
-        line(
+        plots.line(
             "one configuration",
             schemes,
             cosines,
@@ -70,45 +59,47 @@ def sweep(table: Sequence[Mapping[str, Any]]) -> list[Figure]:
             text=labels,
             marker={"opacity": 0.6, "size": 9},
         ),
-        guide("least printed in the paper", list(SCHEMES), [0.67] * len(SCHEMES)),
+        plots.guide("least printed in the paper", list(SCHEMES), [0.67] * len(SCHEMES)),
     ]
     return [
-        figure(
+        plots.figure(
             "The interpolation sweep", traces, "scheme", "mean cosine", "Hover for the settings."
         )
     ]
 
 
-def transfer(by_pair: Mapping[str, Array], layer: int) -> list[Figure]:
+def transfer(by_pair: Mapping[str, Array], layer: int) -> list[plots.Figure]:
     """Figure 4D."""
     pairs = [f"{low} v {low + 50}" for low in MUS[:-1]]
-    traces = [line(name, pairs, values, mode="lines+markers") for name, values in by_pair.items()]
-    traces.append(guide("chance", pairs, [0.5] * len(pairs)))
+    traces = [
+        plots.line(name, pairs, values, mode="lines+markers") for name, values in by_pair.items()
+    ]
+    traces.append(plots.guide("chance", pairs, [0.5] * len(pairs)))
     return [
-        figure(
+        plots.figure(
             "The 300 v 350 probe on other pairs", traces, "", "held-out score", f"At layer {layer}."
         )
     ]
 
 
-def field(beliefs: Beliefs, embedding: Array) -> list[Figure]:
+def field(beliefs: Beliefs, embedding: Array) -> list[plots.Figure]:
     """Figure 5."""
-    trace = points(
+    trace = plots.points(
         "probes", embedding, list(map(str, MUS)), mode="lines+markers+text", marker={"size": 4}
     )
     caption = "Kernel PCA of the probes at the last block, labelled by μ."
     return [
         spectra(beliefs, "adamw"),
-        figure_3d("The probe field", [trace], ("1", "2", "3"), caption),
+        plots.figure_3d("The probe field", [trace], ("1", "2", "3"), caption),
     ]
 
 
 def optimizers(
     beliefs: Beliefs, shares: Mapping[Optimizer, Array], sensitivity: Sequence[Mapping[str, Any]]
-) -> list[Figure]:
-    traces = [line(_NAMES[name], beliefs.layers, share) for name, share in shares.items()]
+) -> list[plots.Figure]:
+    traces = [plots.line(_NAMES[name], beliefs.layers, share) for name, share in shares.items()]
     caption = "The anomaly is a jump at the last block. Unrelated probes give 0.375."
-    figures = [figure("Top-3 share by optimizer", traces, "layer", "top-3 share", caption)]
+    figures = [plots.figure("Top-3 share by optimizer", traces, "layer", "top-3 share", caption)]
     figures += [spectra(beliefs, name) for name in shares]
     if sensitivity:
         settings = [
@@ -117,22 +108,28 @@ def optimizers(
         columns = np.array([row["top_three"] for row in sensitivity]).T
         names = ("last block but one", "last block")
         traces = [
-            line(n, shares, settings, mode="markers")
+            plots.line(n, shares, settings, mode="markers")
             for n, shares in zip(names, columns, strict=True)
         ]
-        figures.append(figure("Sensitivity to settings", traces, "top-3 share"))
+        figures.append(plots.figure("Sensitivity to settings", traces, "top-3 share"))
     return figures
 
 
-def spectra(beliefs: Beliefs, optimizer: Optimizer) -> Figure:
+def spectra(beliefs: Beliefs, optimizer: Optimizer) -> plots.Figure:
     """Figure 5A."""
     layers, name = beliefs.layers, _NAMES[optimizer]
     cumulative = spectrum(grams(probes(beliefs, layers, optimizer))).mean(axis=0)
-    ranks, colours = np.arange(1, cumulative.shape[1] + 1), shades(len(layers))
+    ranks, colours = np.arange(1, cumulative.shape[1] + 1), plots.shades(len(layers))
     traces = [
-        line(f"layer {layer}", ranks, shares, line={"color": colour, "width": 1}, showlegend=False)
+        plots.line(
+            f"layer {layer}", ranks, shares, line={"color": colour, "width": 1}, showlegend=False
+        )
         for layer, shares, colour in zip(layers[:-1], cumulative, colours, strict=False)
     ]
-    traces.append(line("last block", ranks, cumulative[-1], line={"color": "#d55e00", "width": 3}))
+    traces.append(
+        plots.line("last block", ranks, cumulative[-1], line={"color": "#d55e00", "width": 3})
+    )
     caption = "One line a block, darker with depth."
-    return figure(f"Gram spectrum: {name}", traces, "eigenvalues", "cumulative share", caption)
+    return plots.figure(
+        f"Gram spectrum: {name}", traces, "eigenvalues", "cumulative share", caption
+    )

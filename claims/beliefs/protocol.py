@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refute.harness.inference.candidates import Continuations
-from refute.harness.support.arrays import Array
+from refute.harness import Array
 
 
 class Normal(NamedTuple):
@@ -26,7 +25,7 @@ GRID = tuple(Normal(*pair) for pair in product((300, 400, 600, 700), (20, 50, 15
 BEFORE_SWITCH, AFTER_SWITCH = MU_CURVE[0], MU_CURVE[-1]
 
 INTEGERS = np.arange(1000)
-NEXT_INTEGER = Continuations(tuple(map(str, INTEGERS)), after="512,487,")
+NUMBERS = tuple(map(str, INTEGERS))  # the candidates for what follows a comma
 
 FOLDS = 5  # the paper's split of 8 sequences to 2, rotated
 

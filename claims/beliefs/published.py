@@ -1,7 +1,6 @@
 """The paper's model. Its figures, in the claims, are from the authors' released notebooks."""
 
-from refute.harness import Published
-from refute.harness.models.registry import KnownModel
+from refute.harness import KnownModel, Published
 
 # Neither the paper nor its reproduction names a revision.
 LLAMA = KnownModel("meta-llama/Llama-3.2-1B", "main", 16)

@@ -1,7 +1,6 @@
 """Steering held-out N(300, 100) sequences toward μ = 700."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -9,19 +8,19 @@ from scipy.interpolate import make_interp_spline
 from refute.claims.beliefs.field import directions, probes
 from refute.claims.beliefs.interpolation import kernel
 from refute.claims.beliefs.outputs import Outputs
-from refute.claims.beliefs.protocol import MU_CURVE, NEXT_INTEGER
+from refute.claims.beliefs.protocol import MU_CURVE, NUMBERS
 from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.trajectories import Trajectory, peak_note
-from refute.harness.support.arrays import Array
+from refute.harness import Add, Array
 
 ALPHAS = np.linspace(0, 1, 11)
-NOT_STEERED = "the quick profile steers at three layers, unless --layers names them"
 
 # From the study, a layer and the held-out fold to the vectors, [alphas, width].
 Scheme = Callable[[Beliefs, int, int], Array]
 
 
 def steered_layers(beliefs: Beliefs) -> list[int]:
+    """The quick profile steers at three layers, unless --layers names them."""
     settings, depth = beliefs.subject.settings, beliefs.subject.depth
     if settings.profile == "paper" or not beliefs.subject.has_all_layers:
         return beliefs.layers
@@ -102,14 +101,12 @@ def _outputs(beliefs: Beliefs, scheme: Scheme, layers: list[int]) -> list[Output
     def compute() -> list[Outputs]:
         places = beliefs.sample_of_settled(beliefs.sizes.steering_budget, most=10)
         sequences = beliefs.sequences(MU_CURVE[0], beliefs.numbers)
-        passages = [
-            replace(
-                beliefs.passage(numbers, None, places),
-                steering={layer: scheme(beliefs, layer, fold) for layer in layers},
-            )
-            for numbers, fold in zip(sequences, beliefs.folds.tolist(), strict=True)
-        ]
-        steered = beliefs.subject.steer(passages, NEXT_INTEGER)
-        return [Outputs(steered[layer]) for layer in layers]
+        prompts = [beliefs.prompt(numbers, read=places) for numbers in sequences]
+        conditions = {
+            layer: [Add(layer, "last", [scheme(beliefs, layer, f) for f in beliefs.folds.tolist()])]
+            for layer in layers
+        }
+        steered = beliefs.subject.sweep(prompts, conditions, candidates=NUMBERS, read_at="read")
+        return [Outputs(steered[layer].probabilities) for layer in layers]
 
     return beliefs.subject.once((scheme, *layers), compute)

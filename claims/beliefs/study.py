@@ -7,16 +7,20 @@ import numpy as np
 
 from refute.claims.beliefs import protocol
 from refute.claims.beliefs.outputs import Outputs
-from refute.claims.beliefs.protocol import FOLDS, MU_CURVE, NEXT_INTEGER, SHORTEST, Normal
-from refute.harness import NotApplicable, Subject
-from refute.harness.analysis.crossnobis import Centroids, run_means
-from refute.harness.inference.passages import Followed, Passage
-from refute.harness.stats.estimates import Estimate, Jackknife, weighted_mean
-from refute.harness.support.arrays import Array
+from refute.claims.beliefs.protocol import FOLDS, MU_CURVE, NUMBERS, SHORTEST, Normal
+from refute.harness import (
+    Array,
+    Crossnobis,
+    Estimate,
+    Jackknife,
+    NotApplicable,
+    Output,
+    Prompt,
+    Subject,
+    weighted_mean,
+)
 
 CHOICES = {"shared_noise": "every class a shifted copy of the same noise, as the authors have it"}
-
-ONLY_BLOCKS = "the embedding of a comma is the same whatever came before it"
 
 
 class Beliefs:
@@ -32,7 +36,7 @@ class Beliefs:
     @property
     def layers(self) -> list[int]:
         if not (blocks := [layer for layer in self.subject.layers if layer]):
-            raise NotApplicable(ONLY_BLOCKS)
+            raise NotApplicable("the embedding of a comma is the same whatever came before it")
         return blocks
 
     @property
@@ -41,7 +45,7 @@ class Beliefs:
         return self.subject.settings.profile == "paper" and not self.subject.verdicts_only
 
     @property
-    def remark(self) -> str:
+    def deviations(self) -> str:
         if not self._shortened:
             return ""
         return f"The context window shortened {' and '.join(sorted(self._shortened))}."
@@ -63,8 +67,10 @@ class Beliefs:
 
     def longest(self, what: str, wanted: int, sample: Callable[[int], list[Array]]) -> int:
         """The most numbers, in steps of 50, at which every sequence of `sample` fits the model."""
+        window = self.subject.context_window
         for count in range(wanted, SHORTEST - 1, -50):
-            if self.subject.fits([protocol.write(numbers)[0] + "999" for numbers in sample(count)]):
+            texts = [protocol.write(numbers)[0] + "999" for numbers in sample(count)]
+            if not window or max(map(len, self.subject.token_ids(texts))) <= window:
                 if count < wanted:
                     self._shortened.add(f"{what} from {wanted} numbers to {count}")
                 return count
@@ -86,60 +92,62 @@ class Beliefs:
 
     def sample_of_settled(self, budget: int, most: int = 10**6) -> Array:
         """As many of those as `budget` tokens of read-out pay for, evenly spread."""
-        count = np.clip(budget // self.subject.reading_cost(NEXT_INTEGER), 1, most)
+        count = np.clip(budget // self._reading_cost, 1, most)
         parts = np.array_split(self.settled, min(count, len(self.settled)))
         return np.array([part[len(part) // 2] for part in parts])
 
-    def passage(self, numbers: Array, states_at: Array | None, read_at: Array | None) -> Passage:
-        text, commas = protocol.write(numbers)
-        at = [() if ks is None else tuple(commas[ks].tolist()) for ks in (states_at, read_at)]
-        return Passage(text, at[0], at[1])
+    @cached_property
+    def _reading_cost(self) -> int:
+        return self.subject.reading_cost(NUMBERS, after="512,487,")
 
-    def follow(self, sources: Sequence[Normal]) -> Followed:
-        """Rows of the states are in the order class, sequence, comma."""
+    def prompt(self, numbers: Array, **commas: Array) -> Prompt:
+        """With a mark at some commas, each given by the count of numbers before it."""
+        text, ends = protocol.write(numbers)
+        return Prompt(text, marks={name: ends[counts].tolist() for name, counts in commas.items()})
 
-        def compute() -> Followed:
+    def run(self, sources: Sequence[Normal]) -> Output:
+        """The prompts are in the order class, sequence. The mixture's grid has no outputs read."""
+
+        def compute() -> Output:
             read = self.sample_of_settled(self.sizes.reading_budget)
-            passages = [
-                self.passage(numbers, self.settled, None if source in protocol.GRID else read)
-                for source in sources
+            prompts = [
+                self.prompt(numbers, settled=self.settled, read=read[:0] if on_grid else read)
+                for source, on_grid in ((source, source in protocol.GRID) for source in sources)
                 for numbers in self.sequences(source, self.numbers)
             ]
-            return self.subject.follow(passages, NEXT_INTEGER)
+            return self.subject.forward(
+                prompts, states_at="settled", candidates=NUMBERS, read_at="read"
+            )
 
-        return self.subject.once(("follow", tuple(sources)), compute)
+        return self.subject.once((self, *sources), compute)
 
     def outputs(self, sources: Sequence[Normal]) -> Outputs:
         """[sequences, classes, places read]."""
-        found = self._by_class(sources, lambda followed: followed.probabilities[None])
+        found = self._by_class(sources, lambda output: output.probabilities[None])
         return Outputs(found[0].swapaxes(0, 1))
 
     def means(self, sources: Sequence[Normal]) -> Array:
         """Each sequence's mean state: [layers, classes, sequences, width]."""
 
-        def of(followed: Followed) -> Array:
-            rows = len(self.settled)
-            return self.subject.once(
-                ("means", id(followed)),
-                lambda: np.stack(
-                    [
-                        followed.states.derive(run_means, layer, rows=rows)["means"]
-                        for layer in self.layers
-                    ]
-                ),
-            )
+        def of(output: Output) -> Array:
+            means = (output.states.derive(_sequence_means, n)["means"] for n in self.layers)
+            return self.subject.once(output, lambda: np.stack(list(means)))
 
         return self._by_class(sources, of)
 
-    def centroids(self, sources: Sequence[Normal]) -> Centroids:
-        return Centroids(self.means(sources), self.jackknife.weights)
+    def centroids(self, sources: Sequence[Normal]) -> Crossnobis:
+        return Crossnobis(self.means(sources), self.jackknife.weights)
 
-    def _by_class(self, sources: Sequence[Normal], part: Callable[[Followed], Array]) -> Array:
+    def _by_class(self, sources: Sequence[Normal], part: Callable[[Output], Array]) -> Array:
         """Classes are run a family at a time; `part` gives [any, the family's sequences, ...]."""
         off_anchor = tuple(s for s in protocol.SIGMA_CURVE if s not in MU_CURVE)
         found: dict[Normal, Array] = {}
         for family in (MU_CURVE, off_anchor, protocol.GRID):
             if set(family) & set(sources):
-                values = np.split(part(self.follow(family)), len(family), axis=1)
+                values = np.split(part(self.run(family)), len(family), axis=1)
                 found |= dict(zip(family, values, strict=True))
         return np.stack([found[source] for source in sources], axis=1)
+
+
+def _sequence_means(states: Array) -> dict[str, Array]:
+    return {"means": states.mean(axis=1, dtype=np.float64).astype(np.float32)}

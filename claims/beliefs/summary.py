@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from refute.harness.verdicts.results import Result
+from refute.harness import Result
 
 # What to say when a claim holds, and when it is refuted.
 _SENTENCES = {

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from refute.claims.beliefs.outputs import Outputs
-from refute.claims.beliefs.protocol import AFTER_SWITCH, BEFORE_SWITCH, NEXT_INTEGER
+from refute.claims.beliefs.protocol import AFTER_SWITCH, BEFORE_SWITCH, NUMBERS
 from refute.claims.beliefs.study import Beliefs
-from refute.harness.support.arrays import Array, ratio
+from refute.harness import Array, ratio
 
 
 class Switch:
@@ -18,9 +18,11 @@ class Switch:
         side = beliefs.longest("each side of the switch", beliefs.sizes.switch, self._sequences)
         self.lags = np.unique(np.geomspace(1, side + 1, 24).round().astype(int)) - 1
         at = side + self.lags
-        passages = [beliefs.passage(numbers, at, at) for numbers in self._sequences(side)]
-        self._followed = beliefs.subject.follow(passages, NEXT_INTEGER)
-        outputs = Outputs(self._followed.probabilities)
+        prompts = [beliefs.prompt(numbers, lags=at) for numbers in self._sequences(side)]
+        self._output = beliefs.subject.forward(
+            prompts, states_at="lags", candidates=NUMBERS, read_at="lags"
+        )
+        outputs = Outputs(self._output.probabilities)
         self.mean, self.sd = beliefs.average(outputs.mean), beliefs.average(outputs.sd)
         # Where each ends up is taken from sequences that never switched.
         steady = beliefs.outputs([BEFORE_SWITCH, AFTER_SWITCH])
@@ -46,10 +48,10 @@ class Switch:
         old, new = beliefs.means([BEFORE_SWITCH, AFTER_SWITCH]).mean(axis=2).swapaxes(0, 1)
         along = ratio(new - old, np.square(new - old).sum(axis=1, keepdims=True))
         shares = [
-            (self._followed.states[layer] - old[index]) @ along[index]
+            (self._output.states[layer] - old[index]) @ along[index]
             for index, layer in enumerate(beliefs.layers)
         ]
-        return np.reshape(shares, (len(shares), -1, len(self.lags))).swapaxes(0, 1)
+        return np.stack(shares, axis=1)
 
 
 def _settling_time(departure: Array, lags: Array) -> Array:

@@ -1,16 +1,24 @@
 """The field's dimension over layers: the model's, or the optimizer's? (Mayner, Figure 5)"""
 
+import numpy as np
+
 from refute.claims.beliefs import probe_figures
-from refute.claims.beliefs.anomaly import Curve, sensitivity
+from refute.claims.beliefs.anomaly import OPTIMIZERS, Curve, sensitivity
 from refute.claims.beliefs.field import grams, probes, spectrum
 from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.published import on_llama
-from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
-from refute.harness import Absence, Check, Estimate, Finding, Requirement, Where
-from refute.harness.analysis.crossnobis import embed
-from refute.harness.analysis.probes import OPTIMIZERS
-from refute.harness.stats.rules import SHARE
-from refute.harness.stats.selection import highest
+from refute.claims.beliefs.study import Beliefs
+from refute.harness import (
+    SHARE,
+    Absence,
+    Check,
+    Estimate,
+    Finding,
+    Requirement,
+    Where,
+    classical_mds,
+    highest,
+)
 
 
 @BELIEFS.claim(
@@ -25,7 +33,7 @@ def test_late_layer_anomaly(beliefs: Beliefs) -> Finding:
     curve = Curve.of(beliefs, "adamw")
     jump, rise = curve.checks
     gram = grams(probes(beliefs, beliefs.layers))
-    field = embed(2 - 2 * gram[:, -1].mean(axis=0))
+    field = classical_mds(np.sqrt(np.maximum(2 - 2 * gram[:, -1].mean(axis=0), 0)))
     return Finding(
         [jump],
         overall=[rise],
@@ -33,7 +41,6 @@ def test_late_layer_anomaly(beliefs: Beliefs) -> Finding:
         measures={"top_three": curve.share.mean(axis=0), "spectrum": spectrum(gram).mean(axis=0)},
         details={"kernel_pca": field},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: probe_figures.field(beliefs, field),
     )
 
@@ -71,8 +78,7 @@ def test_late_layer_optimizer(beliefs: Beliefs) -> Finding:
             "unconverged": {name: curve.unconverged for name, curve in curves.items()},
             "sensitivity": sweep,
         },
-        doubt=f"L-BFGS did not converge at layers {failed}." if failed else "",
+        inconclusive_because=f"L-BFGS did not converge at layers {failed}." if failed else "",
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: probe_figures.optimizers(beliefs, shares, sweep),
     )

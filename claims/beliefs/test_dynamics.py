@@ -5,12 +5,9 @@ import numpy as np
 from refute.claims.beliefs import figures
 from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.published import on_llama
-from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
+from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.switch import Switch
-from refute.harness import Check, Finding, Requirement, Where
-from refute.harness.stats.rules import RATIO, SHARE
-from refute.harness.stats.selection import highest
-from refute.harness.support.arrays import ratio
+from refute.harness import RATIO, SHARE, Check, Finding, Requirement, Where, highest, ratio
 
 
 @BELIEFS.claim(
@@ -41,6 +38,5 @@ def test_switch_dynamics(beliefs: Beliefs) -> Finding:
         as_published=bool(of_sd[0] > of_mean[0]),
         details={"settling_time_mean": of_mean[0], "settling_time_sd": of_sd[0]},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: figures.switch(switch),
     )

@@ -7,12 +7,19 @@ from refute.claims.beliefs.field import directions, grams, held_out_logits, prob
 from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.protocol import FOLDS
 from refute.claims.beliefs.published import on_llama
-from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
-from refute.harness import Bound, Check, Estimate, Finding, Requirement, Where
-from refute.harness.analysis.crossnobis import pair_correlation
-from refute.harness.analysis.probes import area_under_roc
-from refute.harness.stats.rules import CORRELATION, SHARE
-from refute.harness.support.arrays import Array
+from refute.claims.beliefs.study import Beliefs
+from refute.harness import (
+    CORRELATION,
+    SHARE,
+    Array,
+    Bound,
+    Check,
+    Estimate,
+    Finding,
+    Requirement,
+    Where,
+    rdm_correlation,
+)
 
 
 @BELIEFS.claim(
@@ -28,7 +35,6 @@ def test_probes_separate(beliefs: Beliefs) -> Finding:
     return Finding(
         [Check("accuracy", accuracy, Bound(at_least=0.85))],
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
     )
 
 
@@ -42,7 +48,7 @@ def test_probes_separate(beliefs: Beliefs) -> Finding:
 )
 def test_probes_vary_smoothly(beliefs: Beliefs) -> Finding:
     gram = grams(probes(beliefs, beliefs.layers))
-    falls = Estimate.of_folds(-pair_correlation(gram, np.abs(np.arange(9) - np.arange(9)[:, None])))
+    falls = Estimate.of_folds(-rdm_correlation(gram, np.abs(np.arange(9) - np.arange(9)[:, None])))
     adjacent, next_adjacent = (np.diagonal(gram, gap, -2, -1).mean(axis=-1) for gap in (1, 2))
     step = Estimate.of_folds(adjacent - next_adjacent)
     return Finding(
@@ -53,7 +59,6 @@ def test_probes_vary_smoothly(beliefs: Beliefs) -> Finding:
         as_published=falls.value > 0,
         measures={"adjacent": adjacent.mean(axis=0), "next_adjacent": next_adjacent.mean(axis=0)},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: probe_figures.gram(gram[:, -1].mean(axis=0), beliefs.layers[-1]),
     )
 
@@ -82,7 +87,6 @@ def test_probes_interpolate(beliefs: Beliefs) -> Finding:
         measures={"cosines": cosines.mean(axis=0)},
         details={"never_trained": unseen},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: probe_figures.interpolation(cosines[:, -1].mean(axis=0), unseen),
     )
 
@@ -101,7 +105,6 @@ def test_interpolation_magnitude(beliefs: Beliefs) -> Finding:
         as_published=cosines.mean(axis=0).min(axis=-1) >= 0.67,
         details={"sweep": sweep},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: probe_figures.sweep(sweep),
     )
 
@@ -115,12 +118,14 @@ def test_interpolation_magnitude(beliefs: Beliefs) -> Finding:
     published=on_llama("accuracy 0.90, then 0.55, 0.50, 0.50, 0.50"),
 )
 def test_probes_transfer_locally(beliefs: Beliefs) -> Finding:
+    from scipy.stats import mannwhitneyu  # its U, over the number of pairs, is the AUC
+
     logits = held_out_logits(beliefs, probes(beliefs, beliefs.layers, classes=(0, 1)))
     scores = logits[..., 1] - logits[..., 0]
     lower, higher = scores[:, :, :-1], scores[:, :, 1:]
     by_pair = {
         "accuracy": ((lower < 0).mean(axis=-1) + (higher >= 0).mean(axis=-1)) / 2,
-        "AUC": area_under_roc(lower, higher),
+        "AUC": mannwhitneyu(higher, lower, axis=-1).statistic / scores.shape[-1] ** 2,
     }
     drops = {
         name: Estimate.of_held_out(v[..., 0] - v[..., 1:].mean(-1), FOLDS)
@@ -133,7 +138,6 @@ def test_probes_transfer_locally(beliefs: Beliefs) -> Finding:
         as_published=drops["accuracy"].value > 0,
         measures={name: values.mean(axis=0) for name, values in by_pair.items()},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: probe_figures.transfer(
             {name: values[:, 0].mean(axis=0) for name, values in by_pair.items()}, beliefs.layers[0]
         ),

@@ -8,13 +8,29 @@ from refute.claims.beliefs.outputs import intensive_distances, overlap
 from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.protocol import ANCHOR, BOTH_CURVES, GRID, MU_CURVE, SIGMA_CURVE, Normal
 from refute.claims.beliefs.published import on_llama
-from refute.claims.beliefs.study import ONLY_BLOCKS, Beliefs
-from refute.harness import Absence, Check, Finding, Requirement, Where
-from refute.harness.analysis.crossnobis import arc_over_chord, embed, pair_correlation
-from refute.harness.stats.rules import CORRELATION, RATIO, SHARE
-from refute.harness.support.arrays import Array, ratio, unit
+from refute.claims.beliefs.study import Beliefs
+from refute.harness import (
+    CORRELATION,
+    RATIO,
+    SHARE,
+    Absence,
+    Array,
+    Check,
+    Finding,
+    Requirement,
+    Where,
+    classical_mds,
+    ratio,
+    rdm_correlation,
+    unit,
+)
 
 CURVES = {"μ": MU_CURVE, "σ": SIGMA_CURVE}
+
+
+def arc_over_chord(distances: Array) -> Array:
+    """For points in order along a curve, from their distances [..., points, points]."""
+    return ratio(np.diagonal(distances, 1, -2, -1).sum(axis=-1), distances[..., 0, -1])
 
 
 @BELIEFS.claim(
@@ -31,13 +47,13 @@ def test_curved_manifolds(beliefs: Beliefs) -> Finding:
         centroids = beliefs.centroids(curve)
         steps = np.abs(np.subtract.outer(*[np.arange(len(curve))] * 2))
         bend = beliefs.estimate(arc_over_chord(centroids.distances))
-        order = beliefs.estimate(pair_correlation(centroids.distances, steps))
+        order = beliefs.estimate(rdm_correlation(centroids.distances, steps))
         checks += [
             Check(f"arc over chord for {name}", bend, RATIO, "×"),
             Check(f"order along {name}", order, CORRELATION),
         ]
         separated.append(beliefs.estimate(centroids.distances[..., 0, -1]).low > 0)
-        points = [embed(cdist(c, c, "sqeuclidean")) for c in beliefs.means(curve).mean(axis=2)]
+        points = [classical_mds(cdist(c, c)) for c in beliefs.means(curve).mean(axis=2)]
         literal[f"three_pc_{name}"] = np.array([arc_over_chord(cdist(p, p)) for p in points])
     return Finding(
         checks,
@@ -45,7 +61,6 @@ def test_curved_manifolds(beliefs: Beliefs) -> Finding:
         as_published=np.min(list(literal.values()), axis=0) > 1,
         measures=literal,
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: figures.state_manifolds(beliefs),
     )
 
@@ -70,7 +85,6 @@ def test_orthogonal_manifolds(beliefs: Beliefs) -> Finding:
         requires=Requirement(agreement > 0.5, "a tangent is mostly noise at this sample size"),
         measures={"split_half_cosine": agreement},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
     )
 
 
@@ -85,15 +99,14 @@ def test_orthogonal_manifolds(beliefs: Beliefs) -> Finding:
 def test_output_mirrors_state(beliefs: Beliefs) -> Finding:
     states = beliefs.centroids(BOTH_CURVES).distances
     outputs = beliefs.average(beliefs.outputs(BOTH_CURVES).distribution.mean(axis=2))
-    mirrored = pair_correlation(states, intensive_distances(outputs)[:, None])
+    mirrored = rdm_correlation(states, intensive_distances(outputs)[:, None])
     # The authors' "inPCA" scales 1 − coefficient, where intensive PCA takes its logarithm.
-    theirs = pair_correlation(states[0], np.sqrt(1 - overlap(outputs[0])))
+    theirs = rdm_correlation(states[0], np.sqrt(1 - overlap(outputs[0])))
     return Finding(
         [Check("r of the distances", beliefs.estimate(mirrored), CORRELATION)],
         as_published=theirs > 0,
         measures={"authors_inpca_r": theirs},
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: figures.manifolds(
             "Output manifolds",
             intensive_distances(outputs[0]),
@@ -136,6 +149,5 @@ def test_mixture_not_additive(beliefs: Beliefs) -> Finding:
         requires=Requirement(beliefs.estimate(reach).low > 0, "the classes differ only by noise"),
         as_published=far[0] > near[0],
         layers=beliefs.layers,
-        unmeasured=ONLY_BLOCKS,
         figures=lambda: figures.mixture(beliefs),
     )

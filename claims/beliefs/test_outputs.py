@@ -5,13 +5,10 @@ import numpy as np
 from refute.claims.beliefs import figures
 from refute.claims.beliefs.outputs import Outputs
 from refute.claims.beliefs.pack import BELIEFS
-from refute.claims.beliefs.protocol import ANCHOR, MU_CURVE, MUS, NEXT_INTEGER, SIGMA_CURVE, SIGMAS
+from refute.claims.beliefs.protocol import ANCHOR, MU_CURVE, MUS, NUMBERS, SIGMA_CURVE, SIGMAS
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import Beliefs
-from refute.harness import Bound, Check, Effect, Finding, Where
-from refute.harness.stats.rules import CORRELATION
-from refute.harness.stats.selection import highest
-from refute.harness.support.arrays import ratio, unit
+from refute.harness import CORRELATION, Bound, Check, Effect, Finding, Where, highest, ratio, unit
 
 
 @BELIEFS.claim(
@@ -66,10 +63,9 @@ def test_converges(beliefs: Beliefs) -> Finding:
     late = np.linspace(0.8, 1, 4) * beliefs.numbers
     counts = np.array([*first, *between, *hundred, *late], dtype=int)
     sequences = beliefs.sequences(ANCHOR, beliefs.numbers)
-    followed = beliefs.subject.follow(
-        [beliefs.passage(numbers, None, counts) for numbers in sequences], NEXT_INTEGER
-    )
-    kl = beliefs.average(Outputs(followed.probabilities).divergence(ANCHOR))
+    prompts = [beliefs.prompt(numbers, read=counts) for numbers in sequences]
+    output = beliefs.subject.forward(prompts, candidates=NUMBERS, read_at="read")
+    kl = beliefs.average(Outputs(output.probabilities).divergence(ANCHOR))
     start, middle, end = (part.mean(axis=1) for part in (kl[:, :4], kl[:, 6:10], kl[:, 10:]))
     done = beliefs.estimate(ratio(start - middle, start - end))
     return Finding(

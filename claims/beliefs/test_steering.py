@@ -4,7 +4,7 @@ from refute.claims.beliefs import figures, steering
 from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.protocol import MUS
 from refute.claims.beliefs.published import on_llama
-from refute.claims.beliefs.steering import NOT_STEERED, early_endings, steer, steered_layers
+from refute.claims.beliefs.steering import early_endings, steer, steered_layers
 from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.trajectories import curves, has_range, inflates, peak_note, preserves
 from refute.harness import Finding, Where
@@ -27,9 +27,8 @@ def test_linear_steering_inflates_sigma(beliefs: Beliefs) -> Finding:
         measures=curves(
             {"linear": straight, "padded": steer(beliefs, steering.linear, layers, padded=True)}
         ),
-        note=early_endings(beliefs, steering.linear, layers),
+        explanation=early_endings(beliefs, steering.linear, layers),
         layers=layers,
-        unmeasured=NOT_STEERED,
         figures=lambda: figures.steering(beliefs, layers, linear=steering.linear),
     )
 
@@ -55,9 +54,8 @@ def test_spline_preserves_sigma(beliefs: Beliefs) -> Finding:
         as_published=bool(theirs[0].sd[0].max() < paths["linear"][-1].sd[0].max()),
         measures=curves(paths | {"padded": steer(beliefs, steering.spline, layers, padded=True)}),
         details={name: values[0] for name, values in curves({"notebook": theirs}).items()},
-        note=f"{peak_note(paths)} {early_endings(beliefs, steering.spline, layers)}".strip(),
+        explanation=f"{peak_note(paths)} {early_endings(beliefs, steering.spline, layers)}".strip(),
         layers=layers,
-        unmeasured=NOT_STEERED,
         figures=lambda: figures.steering(
             beliefs, layers, linear=steering.linear, spline=steering.spline
         ),
@@ -85,9 +83,8 @@ def test_field_steering_preserves_sigma(beliefs: Beliefs) -> Finding:
         requires=has_range(field),
         as_published=[a.sd[0].max() < b.sd[0].max() for a, b in zip(field, fixed, strict=True)],
         measures=curves(paths | {"padded": steer(beliefs, steering.field, layers, padded=True)}),
-        note=f"{peak_note(paths)} {early_endings(beliefs, steering.field, layers)}".strip(),
+        explanation=f"{peak_note(paths)} {early_endings(beliefs, steering.field, layers)}".strip(),
         layers=layers,
-        unmeasured=NOT_STEERED,
         figures=lambda: figures.steering(
             beliefs, layers, fixed=steering.fixed_probe, field=steering.field
         ),

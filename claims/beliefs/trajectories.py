@@ -5,11 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from refute.harness import Bound, Check, Estimate, Requirement
-from refute.harness.stats.estimates import Jackknife
-from refute.harness.stats.rules import RATIO
-from refute.harness.stats.selection import highest
-from refute.harness.support.arrays import Array, ratio
+from refute.harness import (
+    RATIO,
+    Array,
+    Bound,
+    Check,
+    Estimate,
+    Jackknife,
+    Requirement,
+    highest,
+    ratio,
+)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Planted believers in which each claim is true or false."""
 
 from refute.claims.beliefs.planted import BeliefWorld
-from refute.harness.subjects.planted import Scenario
+from refute.harness import Scenario
 
 PAPER = BeliefWorld()
 NOISE = BeliefWorld(signal=0, deaf_to_mu=1, deaf_to_sigma=1)

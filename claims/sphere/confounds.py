@@ -6,10 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from refute.claims.sphere.study import Sky
-from refute.harness import Estimate, NotApplicable
-from refute.harness.analysis.influence import PCAInfluence
-from refute.harness.stats.estimates import Jackknife, weighted_mean
-from refute.harness.support.arrays import Array, ratio, unit
+from refute.harness import (
+    Array,
+    Estimate,
+    Jackknife,
+    NotApplicable,
+    PCAInfluence,
+    ratio,
+    unit,
+    weighted_mean,
+)
 
 
 @dataclass(frozen=True)

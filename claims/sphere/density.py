@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from refute.harness.manifolds.atlas import Atlas
-from refute.harness.stats.estimates import Jackknife
-from refute.harness.support.arrays import Array, ratio
+from refute.harness import Array, Atlas, Jackknife, ratio
 
 
 def whitened(values: Array) -> Array:

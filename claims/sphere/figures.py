@@ -8,27 +8,15 @@ from refute.claims.sphere.confounds import TypeAxis, last_words
 from refute.claims.sphere.density import density
 from refute.claims.sphere.radius import radial_correlation
 from refute.claims.sphere.study import Sky
-from refute.harness import Estimate
-from refute.harness.manifolds.globe_figures import globe_figures
-from refute.harness.support.arrays import Array
-from refute.harness.verdicts.figures import (
-    Figure,
-    Trace,
-    error_bars,
-    figure,
-    guide,
-    heatmap,
-    line,
-    points,
-)
+from refute.harness import Array, Estimate, globe_figures, plots
 
 
-def sphere(sky: Sky, components: int) -> list[Figure]:
+def sphere(sky: Sky, components: int) -> list[plots.Figure]:
     """Figures 1 and 2."""
     return globe_figures(sky.proximity, components, sky.catalogue.kinds)
 
 
-def densities(sky: Sky) -> list[Figure]:
+def densities(sky: Sky) -> list[plots.Figure]:
     """Figure 4's three colour channels, one chart each."""
     catalogue = sky.catalogue
     kind = (catalogue.stars.astype(float) - catalogue.constellations)[:, None]
@@ -42,10 +30,10 @@ def densities(sky: Sky) -> list[Figure]:
     }
     ranks = np.arange(1, min(sky.proximity.width, 32) + 1)
     return [
-        figure(
+        plots.figure(
             title,
             [
-                heatmap(
+                plots.heatmap(
                     sky.layers,
                     ranks,
                     values[:, ranks - 1].T.round(3),
@@ -63,13 +51,13 @@ def densities(sky: Sky) -> list[Figure]:
     ]
 
 
-def by_layer(sky: Sky, title: str, what: str, curves: Mapping[str, Array]) -> list[Figure]:
+def by_layer(sky: Sky, title: str, what: str, curves: Mapping[str, Array]) -> list[plots.Figure]:
     """Figures 5, 6 and 8b."""
-    traces = [line(name, sky.layers, values) for name, values in curves.items()]
-    return [figure(title, traces, "layer", what)]
+    traces = [plots.line(name, sky.layers, values) for name, values in curves.items()]
+    return [plots.figure(title, traces, "layer", what)]
 
 
-def betas(sky: Sky, beta: Mapping[str, Array]) -> list[Figure]:
+def betas(sky: Sky, beta: Mapping[str, Array]) -> list[plots.Figure]:
     shared, round_part = beta["x"][0] + beta["latitude"][0], beta["y"][0] + beta["z"][0]
     curves = {
         "sphere only: y + z": round_part,
@@ -79,7 +67,7 @@ def betas(sky: Sky, beta: Mapping[str, Array]) -> list[Figure]:
     return by_layer(sky, "Sphere against flat chart", "Σβ", curves)
 
 
-def radial(sky: Sky, components: int) -> list[Figure]:
+def radial(sky: Sky, components: int) -> list[plots.Figure]:
     """Figure 11, for the correlations that this catalogue allows."""
     catalogue, layer = sky.catalogue, sky.sharpest_layer(components)
     index, everything = sky.subject.layers.index(layer), np.ones(len(catalogue.names), bool)
@@ -95,18 +83,18 @@ def radial(sky: Sky, components: int) -> list[Figure]:
         if (domain & np.isfinite(values)).sum() >= 10
     }
     ours = Estimate.join([each.estimate[index] for each in found.values()])
-    bars: Trace = {"type": "bar", "x": list(found)}
+    bars: plots.Trace = {"type": "bar", "x": list(found)}
     traces = [
         bars
         | {
             "name": "our radius",
             "y": ours.value,
-            "error_y": error_bars(ours.low, ours.value, ours.high),
+            "error_y": plots.error_bars(ours.low, ours.value, ours.high),
         },
         bars | {"name": "the paper's radius", "y": [each.length[index] for each in found.values()]},
     ]
     return [
-        figure(
+        plots.figure(
             "What the radius goes with",
             traces,
             "",
@@ -116,40 +104,46 @@ def radial(sky: Sky, components: int) -> list[Figure]:
     ]
 
 
-def type_axis(sky: Sky, axis: TypeAxis) -> list[Figure]:
+def type_axis(sky: Sky, axis: TypeAxis) -> list[plots.Figure]:
     """Figure 13a."""
     layer, kinds = sky.proximity.best_layer(8), sky.catalogue.kinds
     along = axis.along[sky.subject.layers.index(layer)]
     texts = [template.fill("X") for template in sky.proximity.templates]
     traces = [
-        line(k, along[kinds == k].mean(axis=0), texts, mode="markers") for k in np.unique(kinds)
+        plots.line(k, along[kinds == k].mean(axis=0), texts, mode="markers")
+        for k in np.unique(kinds)
     ]
     caption = f"Mean position of each type's prompts, at layer {layer}."
     layout = {"height": 120 + 16 * len(texts), "yaxis": {"dtick": 1, "tickfont": {"size": 10}}}
-    return [figure("The type direction", traces, "star ← → constellation", "", caption, **layout)]
+    return [
+        plots.figure("The type direction", traces, "star ← → constellation", "", caption, **layout)
+    ]
 
 
-def last_word(sky: Sky, share: Estimate) -> list[Figure]:
+def last_word(sky: Sky, share: Estimate) -> list[plots.Figure]:
     """Figure 13b."""
     index = int(np.where(sky.late, share.value, -np.inf).argmax())
     means, words = sky.proximity.scores(2)[index].mean(axis=0), last_words(sky)
     texts = np.array([template.fill("X") for template in sky.proximity.templates])
     groups = np.where((words[:, None] == words).sum(axis=1) > 1, words, "other words")
     traces = [
-        points(
+        plots.points(
             word, means[groups == word], texts[groups == word], marker={"size": 9, "opacity": 0.75}
         )
         for word in np.unique(groups)
     ]
     caption = f"Each template's mean, coloured by its last word, at layer {sky.layers[index]}."
-    return [figure("The last word", traces, "component 1", "component 2", caption)]
+    return [plots.figure("The last word", traces, "component 1", "component 2", caption)]
 
 
-def recall(names: Array, errors: Array) -> list[Figure]:
+def recall(names: Array, errors: Array) -> list[plots.Figure]:
     """Figure 8a."""
     order = np.argsort(errors)
     places = np.column_stack([np.arange(1, len(order) + 1), np.maximum(errors[order], 0.001)])
-    traces = [points("objects", places, names[order]), guide("1°", [1, len(order)], [1, 1])]
+    traces = [
+        plots.points("objects", places, names[order]),
+        plots.guide("1°", [1, len(order)], [1, 1]),
+    ]
     caption = "No final answer counts as 90°. Errors under 0.001° are drawn at 0.001°."
     yaxis = {"type": "log", "dtick": 1, "exponentformat": "none"}
-    return [figure("Recall errors", traces, "rank", "error (°)", caption, yaxis=yaxis)]
+    return [plots.figure("Recall errors", traces, "rank", "error (°)", caption, yaxis=yaxis)]

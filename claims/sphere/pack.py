@@ -5,9 +5,7 @@ from refute.claims.sphere.features import feature_subjects
 from refute.claims.sphere.published import SEVEN
 from refute.claims.sphere.study import Sky, describe_inputs
 from refute.claims.sphere.summary import summarise
-from refute.harness import Pack
-from refute.harness.manifolds.atlas import ATLAS_CHOICES
-from refute.harness.models.registry import SMOLLM2_1_7B
+from refute.harness import ATLAS_CHOICES, SMOLLM2_1_7B, Pack, Paper
 
 SPHERE = Pack(
     name="sphere",
@@ -15,10 +13,7 @@ SPHERE = Pack(
     citation="Berdnikov & Liokumovich, arXiv:2607.27092",
     study=Sky,
     default_model=SMOLLM2_1_7B,
-    published_models=SEVEN,
-    untested=[
-        "That the sphere is an irreducible manifold: the paper argues it, but has no measure."
-    ],
+    paper=Paper(models=SEVEN),
     recordings=lambda settings: feature_subjects(settings) + answer_subjects(settings),
     inputs=describe_inputs,
     choices=ATLAS_CHOICES,

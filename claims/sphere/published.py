@@ -1,6 +1,6 @@
 """The paper's models and its own figures. Nothing in this file was measured by us."""
 
-from refute.harness.models.registry import KnownModel
+from refute.harness import KnownModel
 
 # Table 1.
 QWEN3_32B = KnownModel("Qwen/Qwen3-32B", "9216db5", 64)

@@ -1,14 +1,12 @@
 """Appendix E.2: what the distance from the decoded sphere's centre goes with."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from refute.claims.sphere.study import Sky
-from refute.harness import Estimate
-from refute.harness.stats.estimates import weighted_correlation
-from refute.harness.support.arrays import Array
+from refute.harness import Array, Estimate, weighted_correlation
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,8 @@ def radial_correlation(
     paper also drops objects with a large angular error. We keep them: a large angle goes with a
     short projection, so dropping them pushes the noisier kind of object outward.
     """
+    from scipy.stats import pearsonr, rankdata, spearmanr
+
     domain = domain & np.isfinite(values)
     sky.need_kinds(domain)
     decoding, bootstrap = sky.proximity.decoding(components), sky.proximity.bootstrap
@@ -42,18 +42,12 @@ def radial_correlation(
     projections = (decoding.positions * decoding.targets).sum(axis=-1)
     lengths = np.linalg.norm(decoding.predictions, axis=-1).mean(axis=2)
 
-    def correlate(radius: Array, kept: Array, weights: Array) -> Array:
-        pair = radius[kept], values[kept].astype(float)
-        return weighted_correlation(weights[:, kept], *(map(_ranks, pair) if ranks else pair))
-
-    ours = [correlate(layer, domain, bootstrap.weights) for layer in projections]
-    theirs = np.concatenate(
-        [correlate(*layer, bootstrap.weights[:1]) for layer in zip(lengths, inliers, strict=True)]
-    )
-    p = special.betainc((inliers.sum(axis=1) - 2) / 2, 0.5, 1 - np.square(theirs))
-    return RadialCorrelation(bootstrap.estimate(np.stack(ours, axis=1)), theirs, p)
-
-
-def _ranks(values: Array) -> Array:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - (counts - 1) / 2)[places])
+    values, weights = values.astype(float), bootstrap.weights[:, domain]
+    scale = rankdata if ranks else np.asarray
+    ours = [
+        weighted_correlation(weights, scale(r[domain]), scale(values[domain])) for r in projections
+    ]
+    test = spearmanr if ranks else pearsonr
+    with warnings.catch_warnings(action="ignore"):  # where every object has one radius, r is NaN
+        theirs = [test(r[kept], values[kept]) for r, kept in zip(lengths, inliers, strict=True)]
+    return RadialCorrelation(bootstrap.estimate(np.stack(ours, axis=1)), *np.transpose(theirs))

@@ -5,9 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from refute.claims.sphere.study import Sky
-from refute.harness import NotApplicable
-from refute.harness.manifolds.flat_chart import DistanceRegression
-from refute.harness.support.arrays import Array, ratio
+from refute.harness import Array, DistanceRegression, NotApplicable, ratio
 
 
 def without_constellations(sky: Sky, components: int) -> dict[str, Array]:

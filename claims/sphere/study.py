@@ -7,13 +7,17 @@ import numpy as np
 from refute.claims.sphere.catalogue import DATA, Catalogue, paper_catalogue
 from refute.claims.sphere.features import Features, RecordedAtlas
 from refute.claims.sphere.objects_file import read_objects
-from refute.harness import NotApplicable, Requirement, Subject
-from refute.harness.manifolds.atlas import Atlas
-from refute.harness.support.arrays import Array
-from refute.harness.support.digests import digest
-from refute.harness.support.templates import Template, read_templates
-from refute.harness.verdicts.claims import Where
-from refute.harness.verdicts.headlines import combined, deciding_layer
+from refute.harness import (
+    Array,
+    Atlas,
+    NotApplicable,
+    Requirement,
+    Subject,
+    Template,
+    digest,
+    holds_somewhere,
+    read_templates,
+)
 
 WIDTHS = (4, 8, 32, 128)
 
@@ -93,13 +97,8 @@ class Sky:
 
     @cached_property
     def _has_signal(self) -> bool:
-        everywhere = np.ones(len(self.layers), bool)
-        return any(
-            combined(deciding_layer(self.proximity.above_chance(width), everywhere, Where.SOME)[1])
-            == "holds"
-            for width in WIDTHS
-            if width <= self.proximity.width
-        )
+        widths = [width for width in WIDTHS if width <= self.proximity.width]
+        return any(holds_somewhere(self.proximity.above_chance(width)) for width in widths)
 
     def need_kinds(self, *kinds: Array) -> None:
         if min(kind.sum() for kind in kinds) < 10:

@@ -7,10 +7,17 @@ from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import ON_THE_SEAM, SEVEN, SIX
 from refute.claims.sphere.refit import without_constellations
 from refute.claims.sphere.study import BOTH_WIDTHS, Sky
-from refute.harness import Check, Finding, Published, Where
-from refute.harness.manifolds.flat_chart import DistanceRegression, chart_r2, no_seam
-from refute.harness.stats.rules import SHARE
-from refute.harness.stats.selection import discount
+from refute.harness import (
+    SHARE,
+    Check,
+    DistanceRegression,
+    Finding,
+    Published,
+    Where,
+    chart_r2,
+    discount,
+    no_seam,
+)
 
 
 def regression(sky: Sky, components: int) -> DistanceRegression:

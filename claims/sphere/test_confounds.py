@@ -5,8 +5,7 @@ from refute.claims.sphere.confounds import TypeAxis, last_word_share
 from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import MISTRAL_LARGE
 from refute.claims.sphere.study import Sky
-from refute.harness import Check, Finding, Published, Requirement, Where
-from refute.harness.stats.rules import SHARE
+from refute.harness import SHARE, Check, Finding, Published, Requirement, Where
 
 
 @SPHERE.claim(

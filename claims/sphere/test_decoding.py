@@ -4,9 +4,7 @@ from refute.claims.sphere import figures
 from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import BEST_ANGLE, GPT_OSS, SEVEN, SIX
 from refute.claims.sphere.study import BOTH_WIDTHS, WIDTHS, Sky, at_widths
-from refute.harness import Bound, Check, Finding, Published, Where
-from refute.harness.stats.rules import SHARE
-from refute.harness.stats.selection import lowest
+from refute.harness import SHARE, Bound, Check, Finding, Published, Where, lowest
 
 TOP_8 = {"": {"components": 8}}
 

@@ -7,11 +7,17 @@ from refute.claims.sphere.density import density, unbiased_share
 from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import GPT_OSS, SIX
 from refute.claims.sphere.study import BOTH_WIDTHS, Sky
-from refute.harness import Absence, Check, Finding, Published, Where
-from refute.harness.stats.estimates import Jackknife
-from refute.harness.stats.rules import SHARE
-from refute.harness.stats.selection import highest
-from refute.harness.support.arrays import ratio
+from refute.harness import (
+    SHARE,
+    Absence,
+    Check,
+    Finding,
+    Jackknife,
+    Published,
+    Where,
+    highest,
+    ratio,
+)
 
 
 @SPHERE.claim(

@@ -7,8 +7,7 @@ from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import LLAMA_70B, SIX
 from refute.claims.sphere.radius import radial_correlation
 from refute.claims.sphere.study import BOTH_WIDTHS, Sky
-from refute.harness import Absence, Check, Finding, Published, Where
-from refute.harness.stats.rules import CORRELATION
+from refute.harness import CORRELATION, Absence, Check, Finding, Published, Where
 
 
 @SPHERE.claim(

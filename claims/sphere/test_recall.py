@@ -7,8 +7,17 @@ from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import GPT_OSS, RECALL
 from refute.claims.sphere.recall import ask, read_position
 from refute.claims.sphere.study import Sky
-from refute.harness import Bound, Check, Estimate, Finding, NotApplicable, Published, Where
-from refute.harness.manifolds.globe import separation, to_vectors
+from refute.harness import (
+    Bound,
+    Check,
+    Estimate,
+    Finding,
+    NotApplicable,
+    Published,
+    Where,
+    separation,
+    to_vectors,
+)
 
 
 @SPHERE.claim(

@@ -6,12 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
-from refute.harness import Settings, Subject
-from refute.harness.cache.states import States
-from refute.harness.manifolds.planted_places import place_code, planted_states
-from refute.harness.subjects.planted import Planted, Scenario, World
-from refute.harness.support.arrays import Array
-from refute.harness.support.templates import Template, read_templates
+from refute.harness import (
+    Array,
+    Planted,
+    Scenario,
+    Settings,
+    States,
+    Subject,
+    Template,
+    World,
+    place_code,
+    planted_states,
+    read_templates,
+)
 
 _RISE = np.array([0, 0.05, 0.2, 0.6, 0.95, 1, 0.97])  # R² by layer, as a share of its peak
 _RISE_AND_FALL = np.array([0, 0.1, 0.5, 1, 1, 0.6, 0.3])

@@ -1,4 +1,7 @@
-"""Probes trained by AdamW, with all folds stepping together through shared batches."""
+"""Probes trained by AdamW, with all folds stepping together through shared batches.
+
+The optimizer is Loshchilov & Hutter's (arXiv:1711.05101).
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -28,7 +31,7 @@ def fit_adamw(
 ) -> dict[str, Array]:
     """`folds` gives each row's fold; a row of fold −1 is never held out."""
     where = choose_device(device)
-    data = torch.from_numpy(states).to(where)
+    data = torch.from_numpy(states).flatten(0, -2).to(where)
     if bias:
         data = torch.cat([data, torch.ones_like(data[:, :1])], dim=1)
     count, classes = folds.max() + 1, labels.max() + 1
@@ -52,7 +55,7 @@ def fit_adamw(
         optimizer.step()
     logits = (data @ flat.T).view(len(data), count, classes)[torch.arange(len(data)), row_folds]
     return {
-        "weights": weights[..., : states.shape[1]].cpu().numpy(),
+        "weights": weights[..., : states.shape[-1]].cpu().numpy(),
         "logits": logits.cpu().numpy(),
     }
 

@@ -5,12 +5,19 @@ import numpy as np
 from refute.harness.support.arrays import Array, ratio
 
 
-class Centroids:
-    """From each sample's mean state, [layers, classes, samples, width].
+class Crossnobis:
+    """Cross-validated distances between class centroids (Walther et al., NeuroImage, 2016).
 
     A noisy centroid is too far from every other, which bends any curve through them. Inner
     products here pair only different samples, whose noise is independent, so they are unbiased.
-    Results are [resamples, layers, ...].
+    Features are not whitened. Results are [resamples, layers, ...].
+
+    Args:
+        samples: Each sample's mean state, [layers, classes, samples, width].
+        weights: [resamples, samples], from a `Jackknife`.
+
+    Example:
+        >>> Crossnobis(samples, Jackknife(10).weights).distances  # an RDM for each layer
     """
 
     def __init__(self, samples: Array, weights: Array) -> None:
@@ -41,27 +48,23 @@ class Centroids:
         return np.sqrt(np.maximum(self.squared_distances, 0))
 
 
-def arc_over_chord(distances: Array) -> Array:
-    """For points in order along a curve, from their distances [..., points, points]."""
-    return ratio(np.diagonal(distances, 1, -2, -1).sum(axis=-1), distances[..., 0, -1])
+def rdm_correlation(a: Array, b: Array) -> Array:
+    """Pearson's r between two dissimilarity matrices [..., n, n], over their distinct pairs.
 
-
-def pair_correlation(a: Array, b: Array) -> Array:
-    """Pearson's r over the distinct pairs in two [..., n, n] matrices."""
+    This is the comparison of representational similarity analysis (Kriegeskorte et al., 2008).
+    It is 0 if either matrix is constant.
+    """
     rows, columns = np.triu_indices(a.shape[-1], 1)
     x, y = (m[..., rows, columns] for m in (a, b))
     x, y = x - x.mean(axis=-1, keepdims=True), y - y.mean(axis=-1, keepdims=True)
     return ratio((x * y).sum(axis=-1), np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1)))
 
 
-def embed(squared_distances: Array, dimensions: int = 3) -> Array:
-    """Classical scaling: [points, dimensions]."""
-    centring = np.eye(len(squared_distances)) - 1 / len(squared_distances)
-    values, vectors = np.linalg.eigh(-centring @ squared_distances @ centring / 2)
-    return np.asarray((vectors * np.sqrt(np.maximum(values, 0)))[:, : -dimensions - 1 : -1])
+def classical_mds(distances: Array, dimensions: int = 3) -> Array:
+    """Torgerson's classical scaling of distances [points, points], as [points, dimensions]."""
+    from sklearn.manifold import ClassicalMDS
 
-
-def run_means(states: Array, rows: int) -> dict[str, Array]:
-    """The mean of each run of `rows` rows."""
-    means = states.reshape(-1, rows, states.shape[1]).mean(axis=1, dtype=np.float64)
-    return {"means": means.astype(np.float32)}
+    with np.errstate(invalid="ignore"):  # a dimension that the points lack is rounding error
+        return np.nan_to_num(
+            ClassicalMDS(dimensions, metric="precomputed").fit_transform(distances)
+        )

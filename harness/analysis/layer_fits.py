@@ -3,34 +3,42 @@
 import numpy as np
 
 from refute.harness.analysis.influence import PCAInfluence
-from refute.harness.analysis.regression import LeaveOneOut, leave_groups_out
+from refute.harness.analysis.regression import LeaveGroupOut, LeaveOneOut
+from refute.harness.stats.permutations import permutations
 from refute.harness.support.arrays import Array
 
-_PERMUTATIONS = 999
 
-
-def leave_one_out(scores: Array, targets: Array, components: int, seed: int) -> dict[str, Array]:
-    """From scores [objects, templates, width]. The seed gives each layer the same permutations."""
-    fit = LeaveOneOut(scores[..., :components])
-    ranks = np.tile(np.arange(len(targets)), (_PERMUTATIONS, 1))
+def leave_each_out(
+    scores: Array, targets: Array, groups: Array, components: int, seed: int
+) -> dict[str, Array]:
+    """From scores [items, templates, width]. The seed gives each layer the same permutations."""
+    kept, count = scores[..., :components], groups.max() + 1
+    fit = LeaveOneOut(kept) if count == len(groups) else LeaveGroupOut(kept, groups)
     return {
         "predictions": fit.predict(targets),
-        "null": permuted_r2(fit, targets, np.random.default_rng(seed).permuted(ranks, axis=1)),
-        "pulls": PCAInfluence(scores, components).on_explained(targets),
+        "null": permuted_r2(fit, targets, groups, permutations(count, seed)),
+        "influence": PCAInfluence(scores, components).on_explained(targets),
     }
 
 
 def leave_folds_out(scores: Array, targets: Array, groups: Array, folds: Array) -> dict[str, Array]:
-    """From each fold's scores, [folds, objects, templates, k]. `folds` has one entry a group."""
+    """From each fold's scores, [folds, items, templates, k]. `folds` has one entry a group."""
     parts = [
-        leave_groups_out(features, targets, groups, np.flatnonzero(folds == fold))
+        LeaveGroupOut(features, groups, np.flatnonzero(folds == fold)).predict(targets)
         for fold, features in enumerate(scores)
     ]
     return {"predictions": np.sum(parts, axis=0)}
 
 
-def permuted_r2(fit: LeaveOneOut, targets: Array, permutations: Array) -> Array:
-    """Held-out R² with the targets dealt out to the objects as in each row of `permutations`."""
-    shuffled = targets.take(permutations.T, axis=0).reshape(len(targets), -1)
-    errors = fit.squared_error(shuffled).reshape(len(permutations), -1)
-    return np.asarray((1 - errors / targets.var(axis=0)).mean(axis=1))
+def permuted_r2(
+    fit: LeaveOneOut | LeaveGroupOut, targets: Array, groups: Array, orders: Array
+) -> Array:
+    """Held-out R² with the groups' positions dealt out as in each row of `orders`.
+
+    A group moves as a whole: its items keep their offsets from its centre.
+    """
+    members = np.equal.outer(np.arange(groups.max() + 1), groups)
+    centres = members @ targets / members.sum(axis=1, keepdims=True)
+    moved = centres[orders.T[groups]] + (targets - centres[groups])[:, None]
+    errors = fit.squared_error(moved.reshape(len(targets), -1)).reshape(len(orders), -1)
+    return np.asarray((1 - errors / moved.var(axis=0)).mean(axis=1))

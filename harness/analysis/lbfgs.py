@@ -31,7 +31,9 @@ def fit_lbfgs(
     With `standardise`, one scaler is fitted on all rows, and the weights are in its units.
     """
     where = choose_device(device)
-    data = torch.from_numpy(states).to("cpu" if where.type == "mps" else where).double()
+    data = (
+        torch.from_numpy(states).flatten(0, -2).to("cpu" if where.type == "mps" else where).double()
+    )
     if standardise:
         spread = data.std(dim=0, correction=0)
         data = (data - data.mean(dim=0)) / torch.where(spread > 0, spread, 1)

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from refute.harness.cache.states import States
+from refute.harness.errors import RefuteError
 from refute.harness.support.arrays import Array
 
 Optimizer = Literal["adamw", "lbfgs", "scaled_lbfgs"]
@@ -24,25 +25,27 @@ class Probes:
 def fit_probes(
     states: States, layer: int, labels: Array, folds: Array, optimizer: Optimizer, **options: Any
 ) -> Probes:
-    """Softmax probes without bias, cached with the states. Rows labelled −1 are not trained on.
+    """Cross-validated softmax probes without bias (Alain & Bengio, arXiv:1610.01644), cached.
 
-    `options` go to `fit_adamw` or `fit_lbfgs`.
+    Args:
+        states: Every axis of `states[layer]` but the last counts as rows.
+        labels: [rows], from 0. Rows labelled −1 are not trained on.
+        folds: [rows], from 0. Keep rows that are not independent in one fold.
+        optimizer: "adamw", "lbfgs", or "scaled_lbfgs" for L-BFGS on standardised states.
+        options: For AdamW, `steps`, `learning_rate`, `decay`, `batch` and `seed`. For L-BFGS, `c`
+            as in scikit-learn. Both take `device`.
+
+    Example:
+        >>> (fit_probes(states, 8, labels, folds, "lbfgs").logits.argmax(axis=1) == labels).mean()
     """
     from refute.harness.analysis.adamw import fit_adamw
     from refute.harness.analysis.lbfgs import fit_lbfgs
 
+    if optimizer not in OPTIMIZERS:
+        raise RefuteError(f"There is no optimizer {optimizer!r}. Choose from {OPTIMIZERS}.")
+    labels, folds = np.asarray(labels), np.asarray(folds)
     if optimizer == "scaled_lbfgs":
         options["standardise"] = True
     fit = fit_adamw if optimizer == "adamw" else fit_lbfgs
     found = states.derive(fit, layer, labels=labels, folds=folds, **options)
     return Probes(found["weights"], found["logits"], bool(np.all(found.get("converged", True))))
-
-
-def area_under_roc(negatives: Array, positives: Array) -> Array:
-    """How often a positive outscores a negative, over the last axis. Ties count half."""
-    areas = []
-    flat = (scores.reshape(-1, scores.shape[-1]) for scores in (np.sort(negatives), positives))
-    for ordered, scores in zip(*flat, strict=True):
-        below = ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")
-        areas.append(below.mean() / 2 / len(ordered))
-    return np.reshape(areas, negatives.shape[:-1])

@@ -1,4 +1,9 @@
-"""Least squares that leaves one object out at a time, without refitting."""
+"""Least squares that leaves out one object or group at a time, without refitting.
+
+The closed form is that of the PRESS residuals (Allen, Technometrics, 1974), in blocks.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -47,19 +52,42 @@ class LeaveOneOut:
         return np.asarray(total / len(flat))
 
 
-def leave_groups_out(features: Array, targets: Array, groups: Array, held: Array) -> Array:
-    """Predictions [objects, rows, d] for the groups in `held`, each from a fit without it."""
-    objects, rows, _ = features.shape
-    basis = _orthonormal_design(features.reshape(objects * rows, -1)).reshape(objects, rows, -1)
-    moments = basis.sum(axis=1).T @ targets
-    predictions = np.zeros((objects, rows, targets.shape[1]))
-    for group in held:
-        out = groups == group
-        flat = basis[out].reshape(-1, basis.shape[2])
-        gram = np.eye(basis.shape[2]) - flat.T @ flat
-        kept = moments - basis[out].sum(axis=1).T @ targets[out]
-        predictions[out] = basis[out] @ np.linalg.lstsq(gram, kept, rcond=1e-9)[0]
-    return predictions
+class LeaveGroupOut:
+    """The same for groups of objects, numbered from 0. Only those in `held` are predicted."""
+
+    def __init__(self, features: Array, groups: Array, held: Array | None = None) -> None:
+        objects, rows, _ = features.shape
+        basis = _orthonormal_design(features.reshape(objects * rows, -1))
+        self._basis = basis.reshape(objects, rows, -1)
+        self._sums = self._basis.sum(axis=1)  # [objects, p]
+        self._members = [groups == group for group in (np.unique(groups) if held is None else held)]
+        own = [self._basis[out].reshape(-1, basis.shape[1]) for out in self._members]
+        self._grams = np.stack([rows.T @ rows for rows in own])
+        # A direction that only one group has gets no weight in the fit without that group.
+        spared, axes = np.linalg.eigh(np.eye(basis.shape[1]) - self._grams)
+        self._inverses = axes / np.where(spared > 1e-9, spared, np.inf)[:, None] @ axes.mT
+
+    def predict(self, targets: Array) -> Array:
+        """[objects, d] to held-out predictions [objects, rows, d]."""
+        predictions = np.zeros((*self._basis.shape[:2], targets.shape[1]))
+        for out, (fit, _) in zip(self._members, self._fits(targets), strict=True):
+            predictions[out] = self._basis[out] @ fit
+        return predictions
+
+    def squared_error(self, targets: Array) -> Array:
+        """[objects, d] to the mean held-out squared error of each column, without the rows."""
+        objects, rows, _ = self._basis.shape
+        total = rows * np.square(targets).sum(axis=0)
+        for gram, (fit, own) in zip(self._grams, self._fits(targets), strict=True):
+            total += np.einsum("pd,pd->d", fit, gram @ fit - 2 * own)
+        return np.asarray(total / (objects * rows))
+
+    def _fits(self, targets: Array) -> Iterator[tuple[Array, Array]]:
+        """For each group: the coefficients without it, and its own moments."""
+        moments = self._sums.T @ targets
+        for out, inverse in zip(self._members, self._inverses, strict=True):
+            own = self._sums[out].T @ targets[out]
+            yield inverse @ (moments - own), own
 
 
 def _orthonormal_design(features: Array) -> Array:

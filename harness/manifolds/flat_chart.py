@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from refute.harness.analysis.regression import LeaveOneOut
 from refute.harness.errors import NotApplicable
 from refute.harness.manifolds.atlas import Atlas
-from refute.harness.stats.estimates import Estimate, Jackknife
+from refute.harness.stats.estimates import Estimate, Jackknife, numbered
 from refute.harness.stats.rules import Absence, Check
 from refute.harness.support.arrays import Array, ratio
 
@@ -18,8 +18,12 @@ class DistanceRegression:
     """Squared distances between objects' states, regressed on those of five coordinates.
 
     Squared distances add over independent directions, so each β is the variance that the states
-    give to one unit-variance coordinate. `beta[name]` is [1 + objects, layers]: the fit on all
-    objects, then without each.
+    give to one unit-variance coordinate. `beta[name]` is [1 + groups, layers]: the fit on all
+    objects, then without each of the atlas's groups. The method is that of Berdnikov & Liokumovich
+    (arXiv:2607.27092, Appendix E.1).
+
+    Example:
+        >>> Finding([DistanceRegression.of(atlas, components=8).no_chart("β for longitude")])
     """
 
     def __init__(self, atlas: Atlas, points: Array, kept: Array) -> None:
@@ -32,12 +36,20 @@ class DistanceRegression:
         design = np.ones((kept.sum(), kept.sum(), 6))
         design[..., 1:] = np.square(coordinates[:, None] - coordinates)
         design[np.diag_indices(len(design))] = 0
-        moments = [cdist(layer, layer, "sqeuclidean")[:, None] @ design for layer in points]
-        beta = np.linalg.solve(
-            _without_each(design.mT @ design), _without_each(np.concatenate(moments, axis=1).mT)
+        groups = numbered(atlas.groups[kept])
+        inside = design * np.equal.outer(groups, groups)[..., None]
+        products = [
+            [distances @ pairs for pairs in (design, inside)]
+            for distances in (cdist(layer, layer, "sqeuclidean")[:, None] for layer in points)
+        ]
+        of_all, of_own = (np.concatenate(part, axis=1).mT for part in zip(*products, strict=True))
+        squares, moments = (
+            (design.mT @ design, inside.mT @ inside, groups),
+            (of_all, of_own, groups),
         )
+        beta = np.linalg.solve(_without_each(*squares), _without_each(*moments))
         self.beta = dict(zip(COORDINATES, beta.swapaxes(0, 1)[1:], strict=True))
-        self._jackknife = Jackknife(len(design))
+        self._jackknife = Jackknife(groups)
 
     @classmethod
     def of(cls, atlas: Atlas, components: int, kept: Array | None = None) -> "DistanceRegression":
@@ -59,10 +71,15 @@ class DistanceRegression:
         return Check(name, self._jackknife.estimate(self.beta["longitude"]), rules)
 
 
-def _without_each(rows: Array) -> Array:
-    """From each object's sum over its pairs, the sum over all pairs and without each object."""
-    total = rows.sum(axis=0) / 2
-    return np.concatenate([total[None], total - rows])
+def _without_each(of_all: Array, of_own: Array, groups: Array) -> Array:
+    """A sum over all pairs, and then without each group.
+
+    The first two arguments have each object's sum over all its pairs, and over those in its group.
+    """
+    lost = np.zeros((groups.max() + 1, *of_all.shape[1:]))
+    np.add.at(lost, groups, of_all - of_own / 2)
+    total = of_all.sum(axis=0) / 2
+    return np.concatenate([total[None], total - lost])
 
 
 def no_seam(atlas: Atlas, components: int, name: str) -> Check:
@@ -74,12 +91,14 @@ def no_seam(atlas: Atlas, components: int, name: str) -> Check:
     positions = atlas.decoding(components).positions
     means = []
     for pairs in (near & crosses, near & ~crosses):
-        counts = _without_each(pairs.sum(axis=1))
+        inside = pairs & np.equal.outer(atlas.groups, atlas.groups)
+        counts = _without_each(pairs.sum(axis=1), inside.sum(axis=1), atlas.groups)
         if counts.min() < 3:
             raise NotApplicable(f"too few objects lie within {_NEIGHBOURS}° across the seam")
-        sums = np.stack([(cdist(layer, layer) * pairs).sum(axis=1) for layer in positions], axis=1)
-        means.append(_without_each(sums) / counts[:, None])
-    stretch = Jackknife(len(near)).estimate(ratio(*means))
+        distances = (cdist(layer, layer) for layer in positions)
+        sums = [[np.einsum("ij,ij->i", d, kind) for kind in (pairs, inside)] for d in distances]
+        means.append(_without_each(*np.moveaxis(sums, 0, -1), atlas.groups) / counts[:, None])
+    stretch = Jackknife(atlas.groups).estimate(ratio(*means))
     return Check(name, stretch, Absence(2, null=1, one_sided=True), "×")
 
 

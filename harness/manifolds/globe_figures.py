@@ -5,7 +5,7 @@ import numpy as np
 from refute.harness.manifolds.atlas import Atlas
 from refute.harness.manifolds.globe import to_vectors
 from refute.harness.support.arrays import Array, unit
-from refute.harness.verdicts.figures import (
+from refute.harness.verdicts.plots import (
     GREY,
     PALETTE,
     Figure,

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from math import inf, isqrt
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
+from refute.harness.errors import RefuteError
 from refute.harness.support.arrays import Array, ratio
 
 TAIL = 0.025
@@ -19,10 +21,16 @@ TAIL = 0.025
 
 @dataclass(frozen=True)
 class Estimate:
-    """`value`, `low` and `high` have one entry a layer, or a single entry.
+    """Values with their 95% limits: one for each layer, or a single one.
 
-    `replicates` [resamples, layers] say how alike the layers' errors are. Without them, the
-    correction for picking a layer takes the errors to be independent.
+    Args:
+        value, low, high: [layers], or single numbers.
+        replicates: [resamples, layers], which say how alike the layers' errors are. Without them,
+            the correction for picking a layer takes the errors to be independent.
+        df: The degrees of freedom, if the limits come from Student's t.
+
+    Example:
+        >>> Estimate.of_mean(accuracy)  # accuracy is [sequences, layers]
     """
 
     value: Array
@@ -34,6 +42,18 @@ class Estimate:
     def __post_init__(self) -> None:
         for name in ("value", "low", "high"):
             object.__setattr__(self, name, np.atleast_1d(np.asarray(getattr(self, name), float)))
+        if self.value.ndim > 1 or not self.value.shape == self.low.shape == self.high.shape:
+            raise RefuteError(
+                f"An estimate's value and limits have shapes {self.value.shape}, {self.low.shape} "
+                f"and {self.high.shape}. Give each of them one number for each layer."
+            )
+        outside = np.maximum(self.low - self.value, self.value - self.high)
+        if (wrong := np.flatnonzero(outside > 1e-9 * np.abs(self.value))).size:
+            value, low, high = (part[wrong[0]] for part in (self.value, self.low, self.high))
+            raise RefuteError(
+                f"An estimate of {value:g} is outside its interval [{low:g}, {high:g}]. Write it "
+                "as Estimate(value, low, high)."
+            )
 
     def __getitem__(self, layers: int | slice | Array | list[int]) -> "Estimate":
         replicates = None if self.replicates is None else self.replicates[:, layers]
@@ -46,6 +66,7 @@ class Estimate:
 
     @classmethod
     def exact(cls, value: Array | float) -> "Estimate":
+        """Values that have no sampling error."""
         return cls(np.asarray(value), np.asarray(value), np.asarray(value))
 
     @classmethod
@@ -61,6 +82,9 @@ class Estimate:
     @classmethod
     def of_mean(cls, values: Array) -> "Estimate":
         """The mean of independent values, [units, layers]."""
+        values = np.asarray(values, dtype=float)
+        if values.ndim > 2:
+            raise RefuteError(f"The values are {values.shape}. They must be [units, layers].")
         jackknife = Jackknife(len(values))
         return jackknife.estimate(weighted_mean(jackknife.weights, values))
 
@@ -68,8 +92,8 @@ class Estimate:
     def of_held_out(cls, scores: Array, folds: int) -> "Estimate":
         """The mean of cross-validated scores, [units, layers].
 
-        The folds' training sets overlap, so their scores are not independent. This adds Nadeau
-        and Bengio's allowance for that.
+        The folds' training sets overlap, so their scores are not independent. This adds the
+        correction of Nadeau & Bengio (Inference for the Generalization Error, 2003).
         """
         variance = scores.var(axis=0, ddof=1) / len(scores) * (1 + folds / (folds - 1))
         return cls.student(scores.mean(axis=0), np.sqrt(variance), len(scores) - 1)
@@ -79,16 +103,16 @@ class Estimate:
         cls, value: Array, error: Array, df: float, replicates: Array | None = None
     ) -> "Estimate":
         """From a standard error."""
-        reach = critical(TAIL, df) * error
-        return cls(value, value - reach, value + reach, replicates, df)
+        half_width = critical(TAIL, df) * error
+        return cls(value, value - half_width, value + half_width, replicates, df)
 
     @classmethod
     def proportion(cls, hits: int, total: int) -> "Estimate":
-        """Wilson's interval."""
-        share, spread = hits / total, critical(TAIL, inf) ** 2 / total
-        centre = (share + spread / 2) / (1 + spread)
-        reach = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-        return cls(np.array(share), np.maximum(centre - reach, 0), np.minimum(centre + reach, 1))
+        """A share of independent trials, with Wilson's score interval."""
+        from scipy.stats import binomtest
+
+        limits = binomtest(int(hits), int(total)).proportion_ci(1 - 2 * TAIL, method="wilson")
+        return cls(np.array(hits / total), np.array(limits.low), np.array(limits.high))
 
 
 def critical(tail: float, df: float) -> float:
@@ -96,36 +120,81 @@ def critical(tail: float, df: float) -> float:
     return float(-special.stdtrit(min(df, 1e9), tail))
 
 
-class Bootstrap:
-    """Percentile intervals, for studies with many units."""
+def numbered(labels: ArrayLike) -> Array:
+    """Labels of any kind as 0, 1, 2, …, in their sorted order."""
+    return np.unique(labels, return_inverse=True)[1]
 
-    def __init__(self, units: int, seed: int, resamples: int = 1000) -> None:
-        counts = np.random.default_rng(seed).multinomial(units, [1 / units] * units, resamples)
-        self.weights: Array = np.vstack([np.ones(units), counts])
+
+def _units(given: int | ArrayLike) -> tuple[int, Array]:
+    labels = np.arange(given) if isinstance(given, int | np.integer) else numbered(given)
+    if (count := int(labels.max(initial=-1)) + 1) < 2:
+        raise RefuteError("An interval needs at least two independent units.")
+    return count, labels
+
+
+class Bootstrap:
+    """Percentile intervals (Efron, 1979), for studies with many units.
+
+    Args:
+        units: How many independent units there are, or a label for each observation. Observations
+            with one label are resampled together.
+        seed: For the resamples.
+
+    Attributes:
+        weights: [1 + resamples, observations]. Row 0 is the data as observed.
+
+    Example:
+        >>> bootstrap = Bootstrap(len(errors), seed=0)  # errors is [items, layers]
+        >>> bootstrap.estimate(weighted_mean(bootstrap.weights, errors))
+    """
+
+    def __init__(self, units: int | ArrayLike, seed: int, resamples: int = 1000) -> None:
+        count, labels = _units(units)
+        counts = np.random.default_rng(seed).multinomial(count, [1 / count] * count, resamples)
+        self.weights: Array = np.vstack([np.ones(count), counts])[:, labels]
 
     def estimate(self, statistic: Array) -> Estimate:
         """From a statistic under each row of `weights`: [1 + resamples] or [..., layers]."""
-        statistic = statistic.reshape(len(statistic), -1)
+        statistic = _by_resample(statistic, self.weights)
         value = statistic[0]
         low, high = np.quantile(statistic[1:], [TAIL, 1 - TAIL], axis=0)
         return Estimate(value, np.minimum(low, value), np.maximum(high, value), statistic[1:])
 
 
 class Jackknife:
-    """Leave-one-out t intervals, for few units and for statistics of pairs of units."""
+    """Leave-one-out t intervals (Tukey, 1958), for few units and for statistics of pairs.
 
-    def __init__(self, units: int) -> None:
-        self.weights: Array = np.vstack([np.ones(units), 1 - np.eye(units)])
+    It is used as `Bootstrap` is. Its `weights` are [1 + units, observations].
+
+    Example:
+        >>> jackknife = Jackknife(len(errors))
+        >>> jackknife.estimate(weighted_mean(jackknife.weights, errors))
+    """
+
+    def __init__(self, units: int | ArrayLike) -> None:
+        count, labels = _units(units)
+        self.weights: Array = np.vstack([np.ones(count), 1 - np.eye(count)])[:, labels]
 
     def estimate(self, statistic: Array) -> Estimate:
-        statistic = statistic.reshape(len(statistic), -1)
+        """From a statistic under each row of `weights`: [1 + units] or [..., layers]."""
+        statistic = _by_resample(statistic, self.weights)
         left_out, df = statistic[1:], len(statistic) - 2
         error = np.sqrt(df * left_out.var(axis=0))
         return Estimate.student(statistic[0], error, df, left_out)
 
 
+def _by_resample(statistic: ArrayLike, weights: Array) -> Array:
+    found = np.atleast_1d(statistic)
+    if len(found) != len(weights):
+        raise RefuteError(
+            f"The statistic has {len(found)} rows, and the weights {len(weights)}. Compute it once "
+            "under each row of `weights`."
+        )
+    return found.reshape(len(found), -1)
+
+
 def weighted_mean(weights: Array, values: Array) -> Array:
-    """[resamples, units] and [units, ...] to [resamples, ...]."""
+    """The mean under each resample: [resamples, units] and [units, ...] to [resamples, ...]."""
     return np.tensordot(ratio(weights, weights.sum(axis=1, keepdims=True)), values, axes=1)
 
 

@@ -1,23 +1,18 @@
 """A real model as the subject of claims. Everything it computes goes through the cache."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from refute.harness.cache.states import CachedStates, States, derived_key
+from refute.harness.cache.derived import derived
 from refute.harness.cache.store import ActivationCache, Arrays
-from refute.harness.inference.candidates import Continuations, OptionTree
-from refute.harness.inference.forward import follow, steer
-from refute.harness.inference.passages import Followed, Passage
-from refute.harness.inference.runner import Job, Runner
+from refute.harness.inference.candidates import CandidateTrie, spell
+from refute.harness.inference.forward import forward
+from refute.harness.inference.request import Output, Request
+from refute.harness.inference.runner import Runner
 from refute.harness.models.checkpoints import Checkpoint
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
-from refute.harness.support.arrays import Array
-from refute.harness.support.digests import digest
-
-if TYPE_CHECKING:
-    from refute.harness.models.loading import Model
+from refute.harness.support.arrays import Tokens
 
 
 class ModelSubject(Subject):
@@ -55,22 +50,8 @@ class ModelSubject(Subject):
             "parameters": int(sizes[0]),
         }
 
-    def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
-        tokenizer = self.runner.tokenizer
-        prompts = tokenizer.prefills(texts) if chat else tokenizer.encode(texts)
-        ids = digest(prompts)
-        job = self.job("states", [[ids, "last token", layer] for layer in range(self.depth + 1)])
-
-        def fill(model: "Model", job: Job) -> None:
-            from refute.harness.inference.recording import record
-
-            record(model, job, prompts)
-
-        complete = partial(job.complete, fill)
-        complete()
-        return CachedStates(
-            self.runner.cache, lambda layer: [(job.keys[layer], "states")], complete, job.provenance
-        )
+    def run(self, request: Request) -> list[Output]:
+        return forward(self.runner, self.settings.dtype, request)
 
     def answers(self, questions: Sequence[str], *, budget: int) -> list[str]:
         from refute.harness.inference.generation import BATCH, record_replies
@@ -78,39 +59,28 @@ class ModelSubject(Subject):
         tokenizer, seed = self.runner.tokenizer, self.settings.seed
         prompts = tokenizer.questions(questions)
         batches = [prompts[start : start + BATCH] for start in range(0, len(prompts), BATCH)]
-        job = self.job("replies", [[batch, i, budget, seed] for i, batch in enumerate(batches)])
+        requests: list[object] = [[batch, i, budget, seed] for i, batch in enumerate(batches)]
+        job = self.runner.job("replies", requests, self.settings.dtype)
         files = job.read(lambda model, job: record_replies(model, job, batches, budget, seed))
         replies = [file[str(row)].tolist() for file in files for row in range(len(file))]
         # Some templates open the reasoning themselves; a reply that never closes it is unfinished.
         opening = "<think>" if tokenizer.decode(prompts[0]).rstrip().endswith("<think>") else ""
         return [opening + tokenizer.decode(reply) for reply in replies]
 
-    def follow(self, passages: Sequence[Passage], next_up: Continuations) -> Followed:
-        return follow(self.runner, self.settings.dtype, passages, self._tree(next_up))
-
-    def steer(self, passages: Sequence[Passage], next_up: Continuations) -> dict[int, Array]:
-        return steer(self.runner, self.settings.dtype, passages, self._tree(next_up))
-
     def remember(self, function: Callable[..., Arrays], **arguments: Any) -> Arrays:
-        return self.runner.cache.fetch(
-            derived_key(function, None, arguments),
-            lambda: function(**arguments),
-            self.runner.provenance("derived"),
-        )
+        return derived(self.runner.cache, function, arguments, self.runner.provenance("derived"))
 
-    def fits(self, texts: Sequence[str]) -> bool:
+    def token_ids(self, texts: Sequence[str]) -> list[Tokens]:
+        return self.runner.tokenizer.encode(texts)
+
+    @property
+    def context_window(self) -> int | None:
         config = self.runner.checkpoint.config
-        window = config.get("max_position_embeddings") or config.get("n_positions")
-        return not window or max(map(len, self.runner.tokenizer.encode(texts))) <= window
+        return config.get("max_position_embeddings") or config.get("n_positions")
 
-    def reading_cost(self, next_up: Continuations) -> int:
-        return len(self._tree(next_up).tree)
-
-    def _tree(self, next_up: Continuations) -> OptionTree:
-        return self.once(next_up, lambda: OptionTree(self.runner.tokenizer, next_up))
-
-    def job(self, kind: str, requests: list[object]) -> Job:
-        return self.runner.job(kind, requests, self.settings.dtype)
+    def reading_cost(self, candidates: Sequence[str], after: str) -> int:
+        tokenizer = self.runner.tokenizer
+        return len(CandidateTrie(tokenizer, candidates, spell(tokenizer, candidates, after)).trie)
 
     def release(self) -> None:
         super().release()

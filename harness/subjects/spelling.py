@@ -10,6 +10,7 @@ from refute.harness.cache.states import States
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array, unit
+from refute.harness.support.prompts import Prompt
 
 _WIDTH = 512
 
@@ -21,7 +22,6 @@ class Spelling(Subject):
     revision = "runs-of-1-to-4"
     depth = 1
     layers = (0, 1)
-    names_only = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__("names", settings)
@@ -29,7 +29,8 @@ class Spelling(Subject):
     def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
         if chat:
             raise self._lacks("chat format")
-        return States([np.stack([_counts(text) for text in texts])] * 2)
+        names = [text.name if isinstance(text, Prompt) else text for text in texts]
+        return States([np.stack([_counts(name) for name in names])] * 2)
 
 
 @cache

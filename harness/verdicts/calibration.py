@@ -11,9 +11,10 @@ import numpy as np
 from refute.harness.settings import Settings
 from refute.harness.subjects.planted import Scenario, World
 from refute.harness.support.progress import progress
-from refute.harness.verdicts.claims import Claim, Where
+from refute.harness.verdicts.claims import Claim
 from refute.harness.verdicts.discovery import claims_of, scenarios_of
 from refute.harness.verdicts.evaluation import evaluate
+from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.results import Result
 
 KINDS = ("true", "false", "noise")

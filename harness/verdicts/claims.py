@@ -1,36 +1,27 @@
-"""How a paper and its claims are declared, and what a claim's measurement returns."""
+"""How a paper and its claims are declared."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any, Generic, Literal, TypeVar
 
 from refute.harness.models.registry import KnownModel
 from refute.harness.settings import Settings
-from refute.harness.stats.rules import Check
 from refute.harness.subjects.subject import Subject
-from refute.harness.support.arrays import Array
-from refute.harness.verdicts.figures import Figure
+from refute.harness.verdicts.findings import Finding, Where
 from refute.harness.verdicts.results import ClaimInfo, PackInfo, Result
 
 Study = TypeVar("Study")
 
 
-class Where(StrEnum):
-    """Where a claim applies, which decides how its layers make one headline."""
-
-    SOME = "some layer"
-    EVERY = "every layer"
-    FIRST = "the first block"
-    LAST = "the last block"
-    BEST = "the best layer"  # the finding names it, in `at`
-    ACROSS = "across layers"  # only the finding's `overall` checks decide the headline
-    OUTPUT = "the output"  # the claim has no layers
-
-
 @dataclass(frozen=True)
 class Published:
-    """The paper's own result. `values` has one for each model where the paper gives it."""
+    """The paper's own result for one claim. On its `models`, a verdict is a reproduction.
+
+    `values` has the result for each model, by hub id, where the paper gives one.
+
+    Example:
+        >>> Published("accuracy 0.88", [KnownModel("openai-community/gpt2", "main", 12)])
+    """
 
     value: str
     models: Sequence[KnownModel] = ()
@@ -38,57 +29,81 @@ class Published:
 
 
 @dataclass(frozen=True)
-class Requirement:
-    """A precondition at each layer, with the reason to give where it is not met."""
+class Paper:
+    """Facts about a pack's source.
 
-    met: Sequence[bool] | Array
-    reason: str
+    Args:
+        models: The models that it was published on, which `--model=paper` runs.
+        untested: What it says and the pack does not test, a sentence each.
+        block_offset: Add this to our layer to get the paper's number for it.
+        choices: Those of the pack's `choices` that the authors made, and we did not. They are
+            always tried on a published model.
+    """
+
+    models: Sequence[KnownModel] = ()
+    untested: Sequence[str] = ()
+    block_offset: int | None = None
+    choices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Finding:
-    """What a claim measured. Each sequence here has one entry for each of `layers`."""
+class Option:
+    """A pack's own command-line option. Its text is then `subject.settings.options[name]`.
 
-    checks: Sequence[Check] = ()  # all must hold; the first gives the result's estimate
-    overall: Sequence[Check] = ()  # single estimates that the headline must also meet
-    as_published: Sequence[bool] | Array | bool | None = None  # the paper's literal test
-    requires: Requirement | None = None
-    measures: Mapping[str, Sequence[Any] | Array] = field(default_factory=dict)
-    details: Mapping[str, Any] = field(default_factory=dict)  # goes on the headline only
-    layers: Sequence[int] | None = None  # default: all that were chosen
-    unmeasured: str = "the claim is not measured at this layer"
-    at: int | None = None
-    where: Where | None = None  # if it is not the claim's own, for this model
-    figures: Callable[[], Sequence[Figure]] = tuple
-    note: str = ""
-    doubt: str = ""  # why these numbers cannot decide the headline, if they cannot
+    Args:
+        name: As in `--name=VALUE`.
+        help: What `--help` says of it.
+        metavar: What `--help` calls its value.
+        subjects: For an option that names recorded data: makes the subjects that stand in for a
+            model, from the run's settings.
+
+    Example:
+        >>> Option("objects", "your own sky catalogue (CSV)")
+    """
+
+    name: str
+    help: str
+    metavar: str = "FILE"
+    subjects: Callable[[Settings], Sequence[Subject]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Pack(Generic[Study]):
-    """One paper. `study` wraps a subject in the paper's protocol, and is what its claims get."""
+    """A set of claims that share a protocol, usually those of one paper.
+
+    Args:
+        name: One word. It starts each claim's id, and `-k` selects by it.
+        title: The heading in a report.
+        study: Wraps a subject in the protocol. Each claim receives what it returns.
+        default_model: What runs when no `--model` is given.
+        citation: The source, as a report shows it.
+        paper: Facts about that source.
+        options: The pack's own command-line options.
+        inputs: Names the inputs for the ledger, starting with "custom" if they are not the paper's.
+        choices: What the protocol leaves open, by name. `--fragility` tries each in turn, as
+            `subject.settings.choice`.
+        about_names: Whether `--controls` should also run the names' spelling as a subject.
+        order: Claim names, as a report should list them.
+        summarise: Puts one model's headlines in plain words.
+        deviations: Says, from the study, how the protocol had to be changed for its subject.
+
+    Example:
+        >>> DAYS = Pack("days", "Weekdays", lambda subject: subject, "openai-community/gpt2")
+    """
 
     name: str
     title: str
     study: Callable[[Subject], Study]
     default_model: KnownModel | str
     citation: str = ""
-    published_models: Sequence[KnownModel] = ()
-    untested: Sequence[str] = ()
-    order: Sequence[str] = ()  # claim names, as a report should list them
-    about_names: bool = False  # if so, the names' spelling is a control worth running
-    block_offset: int | None = None  # add to our layer for the paper's number, if it differs
-    # Data that stands in for a model under these settings.
-    recordings: Callable[[Settings], Sequence[Subject]] = lambda settings: ()
-    # Names the inputs, for the ledger. It starts with "custom" if they are not the paper's.
+    paper: Paper = field(default_factory=Paper)
+    options: Sequence[Option] = ()
     inputs: Callable[[Subject], str] = lambda subject: "paper"
-    # A remark on how the protocol was run, added to each of the subject's headlines.
-    remark: Callable[[Study], str] = lambda study: ""
-    # What the paper left open, by name, for measuring how fragile a verdict is.
     choices: Mapping[str, str] = field(default_factory=dict)
-    authors_choices: Sequence[str] = ()  # those that are always tried on a published model
-    # One model's headlines in plain words.
+    about_names: bool = False
+    order: Sequence[str] = ()
     summarise: Callable[[Sequence[Result]], str] = lambda headlines: ""
+    deviations: Callable[[Study], str] = lambda study: ""
 
     def claim(
         self,
@@ -101,43 +116,66 @@ class Pack(Generic[Study]):
         threshold: Literal["paper", "ours"] = "ours",
         variants: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> Callable[[Callable[..., Finding]], "Claim"]:
-        """Declare `test_name(study, **params)` as a claim, with one verdict for each variant.
+        """Declare a function `test_name(study, **parameters)` that returns a `Finding`.
 
-        A claim with no `published` result is shown as a test that we added.
+        Args:
+            statement: The claim, in a sentence.
+            source: Where it is made.
+            rule: What its checks demand, in words.
+            where: The layers at which it applies.
+            published: The paper's result. Without one, it is shown as a test that we added.
+            threshold: Whether the rule's number is the paper's own.
+            variants: Parameters by name, as in `{"top8": {"components": 8}}`. Each gets a verdict.
         """
-
-        def declare(measure: Callable[..., Finding]) -> Claim:
-            info = ClaimInfo(
-                pack=self.name,
-                statement=statement,
-                source=source,
-                rule=rule,
-                where=where.value,
-                threshold=threshold,
-                published=published.value if published else None,
-            )
-            return Claim(self, measure, info, published, variants or {"": {}})
-
-        return declare
+        # A slip here must not stop the import of a file that has other claims in it.
+        needs = {
+            "where= a member of Where, such as Where.SOME": isinstance(where, Where),
+            "published= a Published(...), or nothing": isinstance(published, Published | None),
+            "threshold= 'paper' or 'ours'": threshold in ("paper", "ours"),
+            "variants= a dict of dicts, as in {'top8': {'components': 8}}": _are_variants(variants),
+        }
+        slips = [f"Give the claim {need}." for need, met in needs.items() if not met]
+        if slips:
+            where, published, threshold, variants = Where.OUTPUT, None, "ours", None
+        info = ClaimInfo(
+            pack=self.name,
+            statement=str(statement),
+            source=str(source),
+            rule=str(rule),
+            where=where.value,
+            threshold=threshold,
+            published=str(published.value) if published else None,
+        )
+        named = variants or {"": {}}
+        return lambda measure: Claim(self, measure, info, published, named, " ".join(slips))
 
     @property
     def info(self) -> PackInfo:
         return PackInfo(
             title=self.title,
             citation=self.citation,
-            untested=list(self.untested),
+            untested=list(self.paper.untested),
             order=list(self.order),
-            block_offset=self.block_offset,
+            block_offset=self.paper.block_offset,
         )
+
+
+def _are_variants(given: object) -> bool:
+    if not isinstance(given, Mapping):
+        return given is None
+    return all(isinstance(k, str) and isinstance(v, Mapping) for k, v in given.items())
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
+    """What `Pack.claim` turns a function into. pytest collects it, and `evaluate` takes it."""
+
     pack: Pack[Any]
     measure: Callable[..., Finding]
     info: ClaimInfo
     published: Published | None
     variants: Mapping[str, Mapping[str, Any]]
+    slip: str = ""  # what is wrong with its declaration
 
     @property
     def name(self) -> str:

@@ -15,14 +15,14 @@ def with_reruns(claim: Claim, subject: Subject, first: Evaluation, every: bool) 
     changes: dict[str, tuple[str, dict[str, Any]]] = {
         name: (words, {"choice": name})
         for name, words in pack.choices.items()
-        if every or (headline.role == "reproduction" and name in pack.authors_choices)
+        if every or (headline.role == "reproduction" and name in pack.paper.choices)
     }
     if every:
         changes["seed"] = "another seed", {"seed": subject.settings.seed + 1}
         if subject.provenance.get("dtype", "float32") != "float32":
             changes["dtype"] = "the model run in float32", {"dtype": "float32"}
     for name, (words, settings) in changes.items():
-        evaluation = evaluate(claim, subject.variation(name, **settings), headline.variant)
+        evaluation = evaluate(claim, _varied(subject, name, settings), headline.variant)
         if evaluation.error:
             return evaluation
         result = evaluation.headline
@@ -30,3 +30,9 @@ def with_reruns(claim: Claim, subject: Subject, first: Evaluation, every: bool) 
             change=words, verdict=result.verdict, estimate=result.estimate
         )
     return first
+
+
+def _varied(subject: Subject, name: str, settings: dict[str, Any]) -> Subject:
+    varied = subject.once((_varied, name), lambda: subject.under(**settings))
+    varied.verdicts_only = True
+    return varied

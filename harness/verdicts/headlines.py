@@ -10,7 +10,7 @@ from refute.harness.stats.estimates import Estimate
 from refute.harness.stats.rules import Bound, Check, Verdict
 from refute.harness.stats.selection import discount
 from refute.harness.support.arrays import Array
-from refute.harness.verdicts.claims import Where
+from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.results import CheckResult
 
 _WORST_FIRST: tuple[Verdict, ...] = ("refuted", "inconclusive", "holds")
@@ -59,6 +59,12 @@ def deciding_layer(
 
     index = (max if best else min)(outcomes, key=merit)
     return index, outcomes[index]
+
+
+def holds_somewhere(checks: Sequence[Check]) -> bool:
+    """Whether the checks would hold as a `Where.SOME` claim, for use as a precondition."""
+    everywhere = np.ones(len(checks[0].estimate.value), bool)
+    return combined(deciding_layer(checks, everywhere, Where.SOME)[1]) == "holds"
 
 
 def _corrected(check: Check, among: Array, best: bool) -> Check:

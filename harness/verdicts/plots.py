@@ -1,4 +1,10 @@
-"""Figures as plain data, in Plotly's JSON form, so that they travel inside the results."""
+"""Figures as plain data, in Plotly's JSON form, so that they travel inside the results.
+
+Plotly's own `Figure`s serve as well. These are lighter, and need no import of Plotly.
+
+Example:
+    >>> plots.figure("Accuracy by layer", [plots.line("probe", layers, accuracy)], "layer")
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,12 +24,14 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 def figure(
     title: str, traces: Sequence[Trace], x: str = "", y: str = "", caption: str = "", **layout: Any
 ) -> Figure:
+    """`x` and `y` label the axes. Any other keyword goes into Plotly's layout."""
     for name, text in (("xaxis", x), ("yaxis", y)):
         layout[name] = {"title": {"text": text}, "automargin": True, **layout.get(name, {})}
     return {"title": title, "caption": caption, "data": list(traces), "layout": layout}
 
 
 def figure_3d(title: str, traces: Sequence[Trace], axes: Sequence[str], caption: str) -> Figure:
+    """For `points` in three dimensions. `axes` has their three labels."""
     scene: dict[str, Any] = {
         f"{letter}axis": {"title": {"text": text}, "showticklabels": False}
         for letter, text in zip("xyz", axes, strict=True)
@@ -36,6 +44,7 @@ def figure_3d(title: str, traces: Sequence[Trace], axes: Sequence[str], caption:
 
 
 def line(name: str, x: Values, y: Values, **more: Any) -> Trace:
+    """Any other keyword goes into Plotly's trace."""
     return {"name": name, "x": x, "y": y, "mode": "lines", **more}
 
 
@@ -58,6 +67,7 @@ def segments(starts: Array, ends: Array) -> Trace:
 
 
 def heatmap(x: Values, y: Values, z: Array, colours: str, low: float, high: float) -> Trace:
+    """`z` is [y, x]. `colours` is a Plotly scale, or one colour such as "#08306b"."""
     scale: Any = [[0, "#ffffff"], [1, colours]] if colours.startswith("#") else colours
     return {
         "type": "heatmap",
@@ -71,6 +81,7 @@ def heatmap(x: Values, y: Values, z: Array, colours: str, low: float, high: floa
 
 
 def error_bars(low: Array, value: Array, high: Array) -> dict[str, Any]:
+    """For a trace's `error_y` or `error_x`."""
     return {"array": high - value, "arrayminus": value - low, "thickness": 1, "width": 0}
 
 

@@ -1,0 +1,240 @@
+"""Named items with known coordinates, put to a model in templates, and decoded from its states."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refute.harness.analysis.layer_fits import leave_each_out, leave_folds_out
+from refute.harness.cache.states import States
+from refute.harness.errors import NotApplicable, RefuteError
+from refute.harness.manifolds.decoding import Decoding
+from refute.harness.stats.estimates import Bootstrap, Estimate, numbered
+from refute.harness.stats.permutations import significance
+from refute.harness.stats.rules import SHARE, Check
+from refute.harness.subjects.subject import Subject
+from refute.harness.support.arrays import Array
+from refute.harness.support.templates import Template
+
+MOST_COMPONENTS = 128
+_FOLDS = 8
+_IN_MEMORY = 100_000_000  # bytes of scores; further layers are read from the cache each time
+
+# What a study of this kind leaves open. `Settings.choice` names the one being tried.
+ATLAS_CHOICES = {
+    "unstandardised": "PCA of the raw states",
+    "pca_in_fold": "PCA fitted without the held-out object",
+    "odd_templates": "only the first, third, … template",
+    "even_templates": "only the second, fourth, … template",
+}
+
+
+class Decoder:
+    """Held-out linear decoding of any coordinates, from the leading principal components.
+
+    At each of `subject.layers`, the states of all prompts are standardised and reduced by PCA.
+    Least squares then predicts each item's coordinates from a fit that never saw its group.
+    Intervals resample those groups. Everything is computed once, and cached.
+
+    Args:
+        subject: What to read states from.
+        names: The items.
+        coordinates: [items] or [items, dimensions].
+        templates: Each name goes into every one of them.
+        groups: A label for each item, if some are not independent. By default each is its own.
+        at: Where to read each prompt: "last", "slot" or "span".
+        chat: Whether each prompt begins the assistant's answer.
+
+    Example:
+        >>> decoder = Decoder(subject, elements, atomic_numbers, [Template.parse("The element X")])
+        >>> Finding(decoder.above_chance(components=8))
+    """
+
+    def __init__(
+        self,
+        subject: Subject,
+        names: Sequence[str],
+        coordinates: ArrayLike,
+        templates: Sequence[Template],
+        *,
+        groups: ArrayLike | None = None,
+        at: str = "last",
+        chat: bool = False,
+    ) -> None:
+        self.subject, self.names, self._at, self._chat = subject, list(names), at, chat
+        self.coordinates = _checked(coordinates, len(names))
+        self.groups = self._numbered(np.arange(len(names)) if groups is None else groups)
+        self._choice = subject.settings.choice or ""
+        halves = {"odd_templates": slice(0, None, 2), "even_templates": slice(1, None, 2)}
+        self._kept = halves.get(self._choice, slice(None))
+        self._all_templates = [Template.parse(t) if isinstance(t, str) else t for t in templates]
+        self.templates = self._all_templates[self._kept]
+        if not self.templates:
+            raise NotApplicable("it needs more templates")
+        self.bootstrap = Bootstrap(self.groups, subject.settings.seed)
+        self._in_memory: dict[int, Array] = {}
+
+    @cached_property
+    def states(self) -> States:
+        """`states[layer]` is [items × templates, width], with each item's rows together."""
+        subject, templates = self.subject, self._all_templates
+        for template in templates:
+            self._need_distinct(subject.token_ids([template.fill(name) for name in self.names]))
+        prompts = [template.prompt(name) for name in self.names for template in templates]
+        if self._at == "last":
+            return subject.states(prompts, chat=self._chat)
+        return subject.forward(prompts, states_at=self._at, chat=self._chat).states
+
+    def scores(self, components: int | None = None) -> Array:
+        """[layers, items, templates, components] in the leading principal components."""
+        self._need(components or 0)
+        return np.stack([layer[..., :components].copy() for layer in self.by_layer()])
+
+    def by_layer(self) -> Iterator[Array]:
+        """Each layer's scores, [items, templates, width]. They may not all fit in memory."""
+        return map(self._layer, self.subject.layers)
+
+    def principal_scores(self, layer: int) -> Array:
+        """[items × templates, components]. Override this to use components computed elsewhere."""
+        from refute.harness.analysis.pca import principal_scores
+
+        options = {"components": MOST_COMPONENTS, **self._options}
+        return self.states.derive(principal_scores, layer, **options)["scores"]
+
+    @cached_property
+    def width(self) -> int:
+        """How many principal components there are."""
+        return int(self._layer(self.subject.layers[0]).shape[-1])
+
+    def decoding(self, components: int) -> Decoding:
+        """Each group's items, predicted by a regression fitted on all the other groups."""
+        if self._choice == "pca_in_fold":
+            return self.held_out(self.groups, components)
+        return self._leave_each_out(components)[0]
+
+    def r2(self, components: int) -> Estimate:
+        """Held-out R² at each layer, averaged over the coordinates."""
+        return self.bootstrap.estimate(self.decoding(components).r2)
+
+    def above_chance(self, components: int) -> list[Check]:
+        """R² above 0, and a permutation test. The test alone would pass a negative R²."""
+        decoding, null = self._leave_each_out(components)
+        r2 = Check(f"top-{components} R²", self.r2(components), SHARE)
+        return [r2, significance(decoding.r2[0], null)]
+
+    def all_axes(self, components: int) -> Check:
+        """R² above 0 in the direction of the coordinates that is decoded worst."""
+        worst = self.bootstrap.estimate(self.decoding(components).worst_r2)
+        return Check(f"top-{components} R² in the worst direction", worst, SHARE)
+
+    def null_r2(self, components: int) -> Array:
+        """For each layer, the 95th percentile of R² when coordinates are dealt out at random."""
+        return np.asarray(np.quantile(self._leave_each_out(components)[1], 0.95, axis=0))
+
+    def best_layer(self, components: int) -> int:
+        """The layer of highest R²."""
+        return self.subject.layers[int(self.decoding(components).r2[0].argmax())]
+
+    def held_out(self, groups: ArrayLike, components: int) -> Decoding:
+        """Each of these groups, predicted by a regression and a PCA that never saw it.
+
+        One PCA serves an eighth of the groups, and is fitted without any of them.
+        """
+        labels = self._numbered(groups)
+        if labels.max() + 1 < _FOLDS:
+            raise NotApplicable(f"it needs at least {_FOLDS} groups to hold out")
+        self._need(components)
+        key = self, labels.tobytes(), components
+        return self.subject.once(key, lambda: self._held_out(labels, components))
+
+    def _held_out(self, labels: Array, components: int) -> Decoding:
+        from refute.harness.analysis.pca import held_out_scores
+
+        seed, targets = self.subject.settings.seed, self.coordinates
+        folds = np.random.default_rng(seed).permutation(labels.max() + 1) % _FOLDS
+        rows = np.repeat(folds[labels], len(self._all_templates))
+        predictions = []
+        for layer in self.subject.layers:
+            # Narrower fits are leading columns of a wider one, so 8 and 32 share their PCA.
+            scores = self.states.derive(
+                held_out_scores, layer, folds=rows, components=max(components, 32), **self._options
+            )["scores"]
+            grids = np.stack([self._grid(fold[:, :components]) for fold in scores])
+            fit = self.subject.remember(
+                leave_folds_out, scores=grids, targets=targets, groups=labels, folds=folds
+            )
+            predictions.append(fit["predictions"])
+        influence = self._leave_each_out(components)[0].influence
+        return Decoding(np.stack(predictions), targets, Bootstrap(labels, seed).weights, influence)
+
+    def _leave_each_out(self, components: int) -> tuple[Decoding, Array]:
+        """With the null R², [permutations, layers]."""
+
+        def compute() -> tuple[Decoding, Array]:
+            options = {"targets": self.coordinates, "groups": self.groups, "components": components}
+            seed, remember = self.subject.settings.seed, self.subject.remember
+            fits = [
+                remember(leave_each_out, scores=s, seed=seed, **options) for s in self.by_layer()
+            ]
+            predictions, influence, null = (
+                np.stack([fit[part] for fit in fits])
+                for part in ("predictions", "influence", "null")
+            )
+            return Decoding(
+                predictions, self.coordinates, self.bootstrap.weights, influence
+            ), null.T
+
+        self._need(components)
+        return self.subject.once((self, components), compute)
+
+    def _need(self, components: int) -> None:
+        if components > self.width:
+            raise NotApplicable(f"it needs {components} components, and there are {self.width}")
+
+    def _need_distinct(self, prompts: Sequence[Sequence[object]]) -> None:
+        """No model could tell such names apart, so a miss would say nothing about this one."""
+        first: dict[tuple[object, ...], str] = {}
+        for name, ids in zip(self.names, map(tuple, prompts), strict=True):
+            if ids in first:
+                raise RefuteError(
+                    f"{first[ids]!r} and {name!r} are the same tokens to this model, so it cannot "
+                    "be tested on both. Rename one of them, or check --tokenizer."
+                )
+            first[ids] = name
+
+    def _numbered(self, groups: ArrayLike) -> Array:
+        if np.shape(groups) != (len(self.names),):
+            raise RefuteError(f"Give one group label for each of the {len(self.names)} items.")
+        if (labels := numbered(groups)).max() < 3:
+            raise NotApplicable("it needs at least four items, or groups of them, to hold out")
+        return labels
+
+    def _layer(self, layer: int) -> Array:
+        if layer in self._in_memory:
+            return self._in_memory[layer]
+        scores = self._grid(self.principal_scores(layer))
+        if scores.nbytes * len(self._in_memory) < _IN_MEMORY:
+            self._in_memory[layer] = scores
+        return scores
+
+    def _grid(self, rows: Array) -> Array:
+        return rows.reshape(len(self.names), -1, rows.shape[-1])[:, self._kept]
+
+    @property
+    def _options(self) -> dict[str, object]:
+        standardise = self._choice != "unstandardised"
+        return {"standardise": standardise, "device": self.subject.settings.device}
+
+
+def _checked(coordinates: ArrayLike, items: int) -> Array:
+    given = np.asarray(coordinates, dtype=float)
+    if given.ndim not in (1, 2) or len(given) != items or not np.isfinite(given).all():
+        raise RefuteError(
+            f"The coordinates have shape {given.shape}. They must be finite, with one row for "
+            f"each of the {items} items."
+        )
+    columns = given.reshape(items, -1)
+    if np.linalg.matrix_rank(columns - columns.mean(axis=0)) < columns.shape[1]:
+        raise RefuteError("A coordinate is constant, or a sum of the others. Leave it out.")
+    return columns

@@ -1,0 +1,100 @@
+"""States that were captured by some other tool."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refute.harness.cache.states import States
+from refute.harness.errors import RefuteError
+from refute.harness.settings import Settings
+from refute.harness.subjects.subject import Subject
+from refute.harness.support.arrays import Array
+from refute.harness.support.digests import digest
+
+
+class SavedStates(Subject):
+    """Arrays from nnsight, TransformerLens or your own hooks, as a subject in place of a model.
+
+    Args:
+        states: [layers, prompts, width], or [layers, items, templates, width]. It may be an array,
+            a tensor, a list with one of those for each layer, or the path of an .npy file.
+        prompts: The text of each row. Claims then get the rows that they ask for, in any order.
+            Without it, every request must be for exactly these rows, in this order.
+        first_layer: The number of the first layer given: 0 for the embedding, and 1 if the
+            arrays start with the first block's output.
+        name: What reports call it.
+
+    Example:
+        >>> _, cache = hooked_transformer.run_with_cache(prompts)  # prompts of equal length
+        >>> states = cache.stack_activation("resid_post")[:, :, -1]
+        >>> subject = SavedStates(states, prompts, first_layer=1)
+    """
+
+    source = "saved states"
+
+    def __init__(
+        self,
+        states: Any,
+        prompts: Sequence[str] | None = None,
+        *,
+        first_layer: int = 0,
+        name: str = "your model",
+        settings: Settings | None = None,
+    ) -> None:
+        super().__init__(name, settings or Settings())
+        self.first_layer, self._states = first_layer, _as_layers(states)
+        self._rows = None if prompts is None else {text: row for row, text in enumerate(prompts)}
+        self._first_request: list[str] = []
+        if prompts is not None:
+            self._need_rows(len(prompts))
+
+    @property
+    def depth(self) -> int:
+        return self.first_layer + len(self._states) - 1
+
+    @cached_property
+    def revision(self) -> str:
+        return digest([self.first_layer, self._rows, *self._states])
+
+    def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
+        if chat:
+            raise self._lacks("chat format")
+        rows: slice | list[int] = slice(None)
+        if self._rows is None:
+            self._need_rows(len(texts))
+            self._first_request = self._first_request or list(texts)
+            if self._first_request != list(texts):
+                raise self._lacks("states for a second set of prompts")
+        elif absent := [text for text in texts if text not in self._rows]:
+            raise self._lacks(f"state for {absent[0]!r}")
+        else:
+            rows = [self._rows[text] for text in texts]
+        absent_layers = [np.full((len(texts), self._states.shape[-1]), np.nan)] * self.first_layer
+        return States([*absent_layers, *self._states[:, rows]])
+
+    def _need_rows(self, count: int) -> None:
+        if count != self._states.shape[1]:
+            raise RefuteError(
+                f"The saved states have {self._states.shape[1]} rows a layer, for {count} prompts. "
+                "They must be [layers, prompts, width]."
+            )
+
+
+def _as_layers(states: Any) -> Array:
+    def on_host(layer: Any) -> Any:
+        return layer.detach().float().cpu() if hasattr(layer, "detach") else layer
+
+    try:
+        given = np.load(states, allow_pickle=False) if isinstance(states, str | Path) else states
+        array = np.array([np.asarray(on_host(layer)) for layer in given], dtype=np.float32)
+    except (OSError, ValueError, TypeError, EOFError) as error:
+        raise RefuteError(f"The saved states are not one array of numbers: {error}") from error
+    if array.ndim not in (3, 4) or not array.size:
+        raise RefuteError(f"The saved states are {array.shape}, not [layers, prompts, width].")
+    if not np.isfinite(array).all():
+        raise RefuteError("The saved states are not all finite. Capture them in float32.")
+    array.flags.writeable = False
+    return array.reshape(len(array), -1, array.shape[-1])

@@ -1,0 +1,125 @@
+"""Claims without pytest: evaluating them, and showing the outcome in a notebook."""
+
+import html
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from refute.harness.errors import RefuteError
+from refute.harness.subjects.subject import Subject
+from refute.harness.verdicts.claims import Claim
+from refute.harness.verdicts.evaluation import Evaluation, measure
+from refute.harness.verdicts.results import Result
+
+
+def evaluate(
+    claims: Claim | Sequence[Claim], subject: Subject, variant: str | None = None
+) -> "Evaluations":
+    """Measure one or more claims on a subject, in every variant or in the one that is named.
+
+    A claim that fails gives an `error` verdict, and its exception is in the result's `error`.
+
+    Example:
+        >>> evaluate(test_number_line, ModelSubject("openai-community/gpt2")).headline.verdict
+    """
+    listed = list(claims) if isinstance(claims, Sequence) else [claims]
+    if not listed or not all(isinstance(claim, Claim) for claim in listed):
+        raise RefuteError("evaluate takes functions that were declared with @pack.claim(...).")
+    if not isinstance(subject, Subject):
+        raise RefuteError("evaluate takes a subject, such as ModelSubject(model).")
+    if len({claim.id for claim in listed}) < len(listed):
+        raise RefuteError("Two of the claims have one name. Rename one of their functions.")
+    wanted = [(c, name) for c in listed for name in c.variants if variant in (None, name)]
+    if not wanted:
+        raise RefuteError(f"There is no variant {variant!r}, only {list(listed[0].variants)}.")
+    subject.refresh()
+    return Evaluations(subject, [(c, measure(c, subject, name)) for c, name in wanted])
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluations:
+    """What `evaluate` returns. A notebook shows it as a table of verdicts, with the figures.
+
+    `headline` and `layers` are those of the first variant. Index it by a variant, a claim's name
+    or both, as in `found["all_axes top32"].headline`, for any other.
+    """
+
+    subject: Subject
+    parts: list[tuple[Claim, Evaluation]]
+
+    @property
+    def headlines(self) -> list[Result]:
+        """The verdict over all layers, for each claim and variant."""
+        return [evaluation.headline for _, evaluation in self.parts]
+
+    @property
+    def headline(self) -> Result:
+        return self.headlines[0]
+
+    @property
+    def layers(self) -> dict[int, Result]:
+        return self.parts[0][1].layers
+
+    @property
+    def error(self) -> Exception | None:
+        """The first exception that stopped a claim, if any did."""
+        return next((part.error for _, part in self.parts if part.error), None)
+
+    @property
+    def figures(self) -> list[Any]:
+        """Every claim's figures, as `plotly.graph_objects.Figure`s."""
+        from plotly.graph_objects import Figure
+
+        return [
+            Figure(drawn["data"], {"title": {"text": drawn["title"]}, **drawn["layout"]})
+            for headline in self.headlines
+            for drawn in headline.figures
+        ]
+
+    def write_report(self, folder: str | Path = "reports/latest") -> Path:
+        """Write the report that `refute run` would, and return the path of its page."""
+        # Reports build on the harness, so they are looked up only when one is asked for.
+        write = import_module("refute.reports.standalone").write_report
+        return Path(write(self, Path(folder).expanduser()))
+
+    def __getitem__(self, name: str) -> Evaluation:
+        for claim, evaluation in self.parts:
+            variant = evaluation.headline.variant
+            if name in (variant, claim.name, f"{claim.name} {variant}"):
+                return evaluation
+        raise KeyError(f"{name!r} is none of {[row[0] for row in self._rows()]}")
+
+    def __iter__(self) -> Iterator[Evaluation]:
+        return (evaluation for _, evaluation in self.parts)
+
+    def __repr__(self) -> str:
+        lines = [f"On {self.headline.subject}:"]
+        for name, verdict, reason in self._rows():
+            lines += textwrap.wrap(f"{name}: {verdict}. {reason}", 100, subsequent_indent="    ")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            start = f'<{tag} style="text-align: left">'
+            return f"<tr>{''.join(f'{start}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        head = row("th", ["claim", f"on {self.headline.subject}", "evidence"])
+        return f"<table>{head}{''.join(row('td', cells) for cells in self._rows())}</table>"
+
+    def _ipython_display_(self) -> None:
+        display = import_module("IPython.display").display
+        display({"text/plain": repr(self), "text/html": self._repr_html_()}, raw=True)
+        for drawn in self.figures:
+            title = f"Figure: {drawn.layout.title.text}"
+            display({"text/plain": title, _PLOTLY: drawn.to_dict()}, raw=True)
+
+    def _rows(self) -> Iterator[tuple[str, str, str]]:
+        for result in self.headlines:
+            evidence = f"{result.reason} {result.note}".strip()
+            yield result.title.partition(".")[2], result.verdict.replace("_", " "), evidence
+
+
+_PLOTLY = "application/vnd.plotly.v1+json"  # which Jupyter and VS Code draw with no network
