@@ -13,7 +13,7 @@ import pytest
 
 from refute.claims.sphere import published
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
-from refute.claims.sphere.features import FeatureFile
+from refute.claims.sphere.feature_file import FeatureFile
 from refute.claims.sphere.objects_file import read_objects
 from refute.claims.sphere.recall import ask, read_position
 from refute.claims.sphere.study import Sky
@@ -101,7 +101,6 @@ def test_a_catalogue_reads_the_same_however_it_was_saved(save):
         ([*ROWS, ["New", "star", "10", "5", "3", "2"]], "line 24: 6 cells"),
         ([*ROWS, ROWS[0]], "line 24: 'Boötes 0' is already on line 2"),
         ([[n, t, str(float(a) / 15), d] for n, t, a, d in ROWS], "line 2: RA .* may be hours"),
-        ([*ROWS, ["New", "stra", "10", "5"]], "line 24: the type 'stra' is not"),
         (ROWS[:5], "has 5 objects"),
         ([[str(n), "star", "30", "5"] for n in range(3000)], "at most 2,500"),
         ([[n, t, a, "0"] for n, t, a, _ in ROWS], "one circle"),

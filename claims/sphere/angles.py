@@ -1,5 +1,6 @@
 """Angles as people and models write them, brought to the forms that astropy reads."""
 
+import math
 import re
 import unicodedata
 import warnings
@@ -15,6 +16,10 @@ _REWRITES = [
     (r"(?<=\d)([hdms])[ \t]*\.(\d+)", r".\2\1"),  # 08s.9
     (r"(?<=[+-])[ \t]+(?=\d)(?<!^- )(?<!\n- )", ""),  # but not a list's bullet
 ]
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_DEGREES_IN = {"deg": 1, "hourangle": 15, "rad": 180 / math.pi}
+_MAX_LENGTH = 200  # characters
+_SIGNS = {"": "", "+": "", "1": "", "+1": "", "n": "", "-": "-", "-1": "-", "s": "-"}
 
 
 def plain_notation(text: str) -> str:
@@ -25,15 +30,60 @@ def plain_notation(text: str) -> str:
     return text
 
 
+def _written(text: str) -> str:
+    # A spreadsheet's user types an apostrophe first, to keep a signed angle as text.
+    return plain_notation(text.strip().removeprefix("'")).strip().replace(",", ".")
+
+
+def is_bare_number(text: str) -> bool:
+    """Whether the text is one number with no unit."""
+    return len(text) <= _MAX_LENGTH and bool(_NUMBER.fullmatch(_written(text)))
+
+
 def read_angle(text: str, unit: str) -> float:
-    """Degrees. `unit` ("deg" or "hourangle") applies if the text names none."""
-    written = plain_notation(text).strip().replace(",", ".")
-    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", written):
-        return float(written) * (15 if unit == "hourangle" else 1)
+    """Degrees, or a ValueError. `unit` ("deg", "hourangle" or "rad") applies if none is written."""
+    if len(text) > _MAX_LENGTH:
+        raise ValueError(f"{text[:20]!r}… is too long to be an angle")
+    if is_bare_number(text):
+        return float(_written(text)) * _DEGREES_IN[unit]
     from astropy.coordinates import Angle
 
     try:
+        if re.match(r"[+-]?\s*[\d.]+[ms]", _written(text)):  # a stray quote would make 45 into 45″
+            raise ValueError("it has no degrees or hours")
         with warnings.catch_warnings(action="ignore"):  # 60 seconds, from rounding, is fine
-            return float(Angle(written, unit=unit).degree)
-    except (ValueError, TypeError) as error:
+            return float(Angle(_written(text), unit=unit).degree)
+    except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{text!r} is not an angle such as 101.29 or 06:45:08.9") from error
+
+
+def join_angle(whole: str, minutes: str | None = None, seconds: str = "", sign: str = "") -> str:
+    """One angle from its parts, or a ValueError.
+
+    A minus on any part is the whole angle's: −0° 18′ is saved as "-00, 18" and as "0, -18".
+    """
+    prefix = _SIGNS.get(_written(sign[:_MAX_LENGTH]).lower())
+    if prefix is None:
+        raise ValueError(f"{sign!r} is not a sign. Write + or -")
+    if minutes is None:
+        return prefix + whole.lstrip("+-−") if prefix else whole
+    given = [whole, minutes, seconds] if seconds else [whole, minutes]
+    parts = [_written(part[:_MAX_LENGTH]).rstrip("hdms") for part in given]
+    for text, part, is_last in zip(given, parts, [False, not seconds, True], strict=False):
+        if not re.fullmatch(r"[+-]? *\d+(\.\d*)?" if is_last else r"[+-]? *\d+(\.0*)?", part):
+            raise ValueError(f"{text!r} should be a {'number' if is_last else 'whole number'}")
+    if any(part.startswith("-") for part in parts):
+        prefix = "-"
+    *leading, last = (part.lstrip("+- ") for part in parts)
+    return prefix + ":".join([*(part.partition(".")[0] for part in leading), last])
+
+
+def split_position(text: str) -> tuple[str, str]:
+    """The right ascension and the declination, from a text that has one after the other."""
+    text = re.sub("[−–]", "-", text.strip("()[] "))
+    if signed := re.fullmatch(r"(.*[^\s,;eE])[\s,;]*([+-].*)", text[: 2 * _MAX_LENGTH]):
+        return signed[1], signed[2]
+    words = re.split(r"[,;]?\s+", text) if " " in text else re.split("[,;]", text)
+    if len(words) % 2:
+        return text, ""
+    return " ".join(words[: len(words) // 2]), " ".join(words[len(words) // 2 :])

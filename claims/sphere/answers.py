@@ -37,7 +37,8 @@ class Answers(Subject):
 
     @cached_property
     def _replies(self) -> dict[str, str]:
-        _, rows = read_table(self._path, {"name": "name", "answer": "answer"}, limit=200 * 10**6)
+        columns = {"name": "name", "answer": "answer"}
+        _, rows = read_table(self._path, columns, limit=200 * 10**6, prose=True)
         replies: dict[str, str] = {}
         for line, row in rows.items():
             if (question := QUESTION.fill(row["name"])) in replies:

@@ -3,8 +3,6 @@
 import hashlib
 import re
 import urllib.request
-import zipfile
-import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,51 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from refute.claims.sphere import published
-from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
+from refute.claims.sphere.feature_file import FeatureFile
 from refute.harness import NotApplicable, RefuteError, Settings, Subject
 from refute.harness.cache.store import ActivationCache
 from refute.harness.manifolds.atlas import Atlas
-from refute.harness.manifolds.globe import to_angles
 from refute.harness.support.arrays import Array
 from refute.harness.support.digests import digest, file_digest
 from refute.harness.support.files import atomic
 from refute.harness.support.progress import announce
 from refute.harness.support.templates import Template
 
-_MAX_BYTES = 4 * 10**9  # unpacked
-_KEYS = ("pca", "obj_ids", "pr_ids", "Yunit", "types", "names")
 _SUFFIX = r"_pca\d+\.npz$"
-
-
-class FeatureFile:
-    """`scores` is [layers, objects × templates, components], with an object's rows together."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                    raise ValueError("it unpacks to more than 4 GB")
-            with np.load(path, allow_pickle=False) as file:
-                self._read(*(file[key] for key in _KEYS))
-        except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-            raise RefuteError(f"{path} is not a usable features file: {error}") from error
-
-    def _read(
-        self, pca: Array, objects: Array, prompts: Array, vectors: Array, kinds: Array, names: Array
-    ) -> None:
-        count, self.templates = len(names), len(np.unique(prompts))
-        if pca.ndim != 3 or vectors.shape != (count, 3) or kinds.shape != (count,):
-            raise ValueError("pca must be rows × layers × components, and Yunit objects × 3")
-        if not MIN_OBJECTS <= count <= MAX_OBJECTS:
-            raise ValueError(f"it must have {MIN_OBJECTS} to {MAX_OBJECTS} objects")
-        cells = objects * self.templates + prompts
-        if len(cells) != len(pca) or sorted(cells) != list(range(count * self.templates)):
-            raise ValueError("it must have exactly one row for each object and template")
-        if not np.isfinite(pca).all() or not np.allclose(np.linalg.norm(vectors, axis=1), 1, 0.01):
-            raise ValueError("pca must be finite, and Yunit must hold unit vectors")
-        self.scores: Array = pca[np.argsort(cells)].swapaxes(0, 1)
-        ra, dec = to_angles(vectors.astype(float))
-        self.catalogue = Catalogue(names.astype(str).tolist(), ra, dec, kinds.astype(str))
+_MAX_DOWNLOAD = 200 * 10**6  # bytes; each published file is far smaller
 
 
 class Features(Subject):
@@ -149,7 +114,7 @@ def _download(path: Path) -> None:
     announce(f"downloading the authors' {path.name} (their eight files total about 70 MB)")
     try:
         with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read()
+            content = response.read(_MAX_DOWNLOAD)
     except OSError as error:
         raise RefuteError(
             f"The authors' features could not be downloaded ({error}). Check the network, or "

@@ -1,93 +1,117 @@
-"""Reading `--objects`: a CSV of name, type, RA and Dec, as people and spreadsheets save it."""
+"""Reading `--objects`: a table of names and positions, as catalogues publish it."""
 
 import re
-import unicodedata
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from refute.claims.sphere.angles import read_angle
 from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
+from refute.claims.sphere.coordinate_columns import HEADINGS, UNIT, read_coordinate
+from refute.claims.sphere.object_types import object_type
 from refute.harness.errors import RefuteError
-from refute.harness.support.tables import read_table
+from refute.harness.support.tables import Table, open_table
 
-_UNIT = r"(_?j?2000|_icrs)?(_?(deg|degrees|d|h|hr|hours?|hms|dms))?"
-_COLUMNS = {
-    "name": r"name|object|object_name",
-    "type": r"type|kind|object_type",
-    "RA": rf"(l_)?(ra|r_a|right_ascension){_UNIT}",
-    "Dec": rf"(a_)?(dec?|decl|declination){_UNIT}",
+_SIMBAD_NAMES = r"main_id|identifier"
+# Headings of names, best first, each with what goes before a cell that is only a number.
+_NAMES = {
+    r"names?": "",
+    r"(object|obj|star|target|source|iau)_?name|proper(_?names?)?|name_diacritics": "",
+    r"name_ascii|common_?names?|typed_id(ent)?|user_specified_id|pl_name|planet_name": "",
+    r"object|target|star|host_?name": "",
+    _SIMBAD_NAMES: "",
+    r"(m|messier)(_?(no|number|id))?": "M",
+    r"designation|bf|simbad_?name": "",
+    r"ngc": "NGC ",
+    r"ic": "IC ",
+    r"hr|harvard_ref": "HR ",
+    r"hd": "HD ",
+    r"hip": "HIP ",
+    r"gl": "Gliese ",
+    r"source(_id)?": "Gaia ",
 }
+_ID = r"(object_)?id"  # often a row number, so it is the name only in a file with no other
+_TYPES = (r"type|kind|obj(ect)?_?type", r"otype(_\w+)?|main_type|typ")
+# A heading that marks a catalogue, and that catalogue's unit for decimal RA.
+_USUAL_UNITS = {
+    r"proper": "hourangle",  # HYG
+    rf"{_SIMBAD_NAMES}|source_id|pl_name|hostname|name_ascii": "deg",
+}
+_BLANK = re.compile(r"[-–—_~?]*|nan|NaN|N/?A|n/a|null|NULL|None|#N/A")
 _MAX_NAME = 200
 
 
 def read_objects(path: Path) -> Catalogue:
-    headings, rows = read_table(path, _COLUMNS)
-    if not MIN_OBJECTS <= len(rows) <= MAX_OBJECTS:
-        raise RefuteError(
-            f"{path} has {len(rows)} objects. Leaving one out needs at least {MIN_OBJECTS}, "
-            f"and at most {MAX_OBJECTS:,} are accepted."
+    """The catalogue in a file. Every row becomes an object, or the file is refused."""
+    table = open_table(path, {"name": "|".join([*_NAMES, _ID])} | HEADINGS, units=UNIT)
+    if not MIN_OBJECTS <= len(table.rows) <= MAX_OBJECTS:
+        fix = (
+            f"Leaving one out needs at least {MIN_OBJECTS}"
+            if len(table.rows) < MIN_OBJECTS
+            else f"Keep the best known, since at most {MAX_OBJECTS:,} are accepted"
         )
-    declared = _declared_unit(headings["RA"])
-    lines: dict[str, int] = {}
-    positions, kinds = [], []
-    for line, row in rows.items():
-        try:
-            if not re.fullmatch(rf"[^\x00-\x1f]{{1,{_MAX_NAME}}}", row["name"]):
-                raise ValueError(f"the name must be one line of 1 to {_MAX_NAME} characters")
-            kinds.append(_kind(row["type"]))
-            if (first := lines.setdefault(row["name"].casefold(), line)) != line:
-                raise ValueError(f"{row['name']!r} is already on line {first}")
-            positions.append(_position(row["RA"], row["Dec"], declared))
-        except ValueError as error:
-            raise RefuteError(f"{path}, line {line}: {error}.") from error
-    bare = {line: row["RA"] for line, row in rows.items() if _is_bare_number(row["RA"])}
-    if bare and not declared and all(read_angle(text, "deg") <= 24 for text in bare.values()):
-        line, text = next(iter(bare.items()))
-        raise RefuteError(
-            f"{path}, line {line}: RA {text} may be hours or degrees, since none is above 24. "
-            "Name the column ra_hours or ra_deg."
-        )
-    ra, dec = np.array(positions).T
-    catalogue = Catalogue(
-        [row["name"] for row in rows.values()],
-        ra,
-        dec,
-        np.array(kinds),
-    )
+        raise RefuteError(f"{path} has {len(table.rows):,} objects. {fix}.")
+    names = _names(table)
+    usual_unit = next((unit for mark, unit in _USUAL_UNITS.items() if table.find(mark)), None)
+    ra, dec = read_coordinate(table, "RA", usual_unit), read_coordinate(table, "Dec")
+    for line, name, *position in zip(table.rows, names, ra, dec, strict=True):
+        if name in ("Sol", "Sun") and not any(position):  # HYG's first row
+            raise table.error(line, f"{name} has no fixed position in the sky. Delete the row")
+    catalogue = Catalogue(names, np.array(ra), np.array(dec), np.array(_types(table)))
     if np.linalg.eigvalsh(np.cov(catalogue.vectors.T))[0] < 1e-9:
-        raise RefuteError(f"{path}: the objects lie on one circle, so they span no sphere.")
+        raise RefuteError(
+            f"{path}: the objects lie on one circle or in one small field, so they span no "
+            "sphere. Add objects from other parts of the sky."
+        )
     return catalogue
 
 
-def _kind(text: str) -> str:
-    """By its last word, so that a double star is a star and a star cluster is not."""
-    word: str = (re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()) or [""])[-1]
-    if word.removesuffix("s") in ("star", "constellation"):
-        return word.removesuffix("s")
-    if word.startswith(("other", "galax", "nebula", "cluster")):
-        return "other"
-    raise ValueError(
-        f"the type {text!r} is not star, constellation, galaxy, nebula, cluster or other"
-    )
+def _names(table: Table) -> list[str]:
+    """Each row's best name. Catalogues give few objects a proper name, and the rest a number."""
+    if len(table.find("name")) > 1:
+        raise table.error(table.header_line, "two columns are name. Rename one of them")
+    columns = [(index, pattern) for pattern in _NAMES for index in table.find(pattern)]
+    columns = columns or [(index, _ID) for index in table.find(_ID)]
+    choices = {
+        line: [name for index, pattern in columns if (name := _name(cells[index], pattern))] or [""]
+        for line, cells in table.rows.items()
+    }
+    uses = Counter(best.casefold() for best, *_ in choices.values())
+    names = []
+    lines: dict[str, int] = {}
+    for line, cells in table.rows.items():
+        best, *others = choices[line]
+        # The two stars of a pair share a name, and differ in their numbers.
+        name = others[0] if others and uses[best.casefold()] > 1 else best
+        if not name:
+            raise table.error(line, "the row has no name. Fill it in or delete it")
+        if not re.fullmatch(rf"[^\x00-\x1f]{{1,{_MAX_NAME}}}", name):
+            raise table.error(line, f"the name must be one line of 1 to {_MAX_NAME} characters")
+        if name.count('"') % 2:
+            raise table.error(line, f"the name {name!r} has a stray quote. Delete the quote")
+        if re.match(r"#\D", cells[0]):
+            raise table.error(line, f"{cells[0]!r} looks commented out. Delete the row or the #")
+        if name.casefold() in lines:
+            first = lines[name.casefold()]
+            raise table.error(line, f"{name!r} is already on line {first}. Rename or delete one")
+        lines[name.casefold()] = line
+        names.append(name)
+    return names
 
 
-def _declared_unit(heading: str) -> str | None:
-    if re.search(r"(h|hr|hours?|hms)$", heading):
-        return "hourangle"
-    return "deg" if re.search(r"(deg|degrees|d|dms)$", heading) else None
+def _name(cell: str, heading_pattern: str) -> str:
+    """The name in a cell, or "" if it has none."""
+    name = "" if _BLANK.fullmatch(cell) else re.sub(" +", " ", cell)  # SIMBAD pads, as in "M  31"
+    if heading_pattern == _SIMBAD_NAMES:
+        return re.sub(r"^(NAME|V?\*|\*\*) ", "", name)  # these say which kind of name follows
+    if not (prefix := _NAMES.get(heading_pattern)):
+        return name
+    if number := re.fullmatch(r"(\d+)(\.0)?", name):
+        return prefix + number[1].lstrip("0")
+    # A column headed M or Source may hold magnitudes or credits instead.
+    return name if re.match(r"[A-Za-z][A-Za-z ]{0,10}\d", name) else ""
 
 
-def _is_bare_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[+\-−]?[\d.,]+([eE][+-]?\d+)?", text))
-
-
-def _position(ra_text: str, dec_text: str, declared: str | None) -> tuple[float, float]:
-    # By convention, sexagesimal right ascension is in hours.
-    ra = read_angle(ra_text, declared or ("deg" if _is_bare_number(ra_text) else "hourangle"))
-    dec = read_angle(dec_text, "deg")
-    if not 0 <= ra <= 360:
-        raise ValueError(f"RA {ra_text} is outside 0 to 360° (0 to 24 h)")
-    if not -90 <= dec <= 90:
-        raise ValueError(f"Dec {dec_text} is outside −90° to 90°")
-    return ra % 360, dec
+def _types(table: Table) -> list[str]:
+    columns = [index for pattern in _TYPES for index in table.find(pattern)]
+    return [object_type(cells[columns[0]] if columns else "") for cells in table.rows.values()]

@@ -1,69 +1,205 @@
-"""Reading a user's CSV by its column headings."""
+"""Reading a user's table by its column headings, as people, spreadsheets and archives save it."""
 
-import csv
-import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from refute.harness.errors import RefuteError
+from refute.harness.support.cells import aligned, heading_spans, is_rule, separated
 from refute.harness.support.files import read_text
 
-_DELIMITERS = ",;\t|"
-_TITLE_ROWS = 20
+MAX_ROWS = 100_000
+
+_ALIGNED = " "  # in place of a separator: the cells stand under their headings
+_SEPARATORS = ",;\t|" + _ALIGNED
+_LINES_ABOVE_HEADER = 1000  # archives describe every column there
+_MAX_LINE = 20_000  # characters, in a header or an aligned row
 
 Rows = dict[int, dict[str, str]]  # by line number
 
 
-def read_table(
-    path: Path, columns: Mapping[str, str], limit: int = 5_000_000
-) -> tuple[dict[str, str], Rows]:
-    """The headings and rows of the wanted columns; `columns` maps a name to its heading's pattern.
+def heading_key(heading: str) -> str:
+    """A heading in lower case, with `_` between its words: "Angle (°)" is "angle_deg"."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub("[°º]", " deg ", heading).lower()))
 
-    Headings are matched in lower case, with `_` between words. The header is the first row that
-    has them all, which also settles the delimiter.
+
+@dataclass(frozen=True)
+class Table:
+    """Each row has one cell for each heading, and is kept under the number of its first line."""
+
+    path: Path
+    header_line: int
+    headings: list[str]
+    units: list[str]  # blank, unless a row of units follows the header
+    rows: dict[int, list[str]]
+
+    def find(self, pattern: str) -> list[int]:
+        """The columns whose `heading_key` matches the pattern."""
+        keys = map(heading_key, self.headings)
+        return [index for index, key in enumerate(keys) if re.fullmatch(pattern, key)]
+
+    def column(self, index: int) -> dict[int, str]:
+        return {line: cells[index] for line, cells in self.rows.items()}
+
+    def error(self, line: int, problem: object) -> RefuteError:
+        return RefuteError(f"{self.path}, line {line}: {problem}.")
+
+
+def read_table(
+    path: Path, columns: Mapping[str, str], limit: int = 5_000_000, *, prose: bool = False
+) -> tuple[dict[str, str], Rows]:
+    """The heading keys and the rows of the wanted columns, each of which must be there once.
+
+    The arguments are those of `open_table`.
     """
-    text = read_text(path, limit)
-    csv.field_size_limit(max(limit, csv.field_size_limit()))
+    table = open_table(path, columns, limit, prose=prose)
+    places = {}
+    for name, pattern in columns.items():
+        places[name], *others = table.find(pattern)
+        if others:
+            raise table.error(table.header_line, f"two columns are {name}. Rename one of them")
+    keys = {name: heading_key(table.headings[index]) for name, index in places.items()}
+    return keys, {
+        line: {name: cells[index] for name, index in places.items()}
+        for line, cells in table.rows.items()
+    }
+
+
+def open_table(
+    path: Path,
+    columns: Mapping[str, str],
+    limit: int = 5_000_000,
+    *,
+    prose: bool = False,
+    units: str | None = None,
+) -> Table:
+    """Every column of a table. Titles, comments, rules and empty rows are left out.
+
+    Args:
+        columns: For each column that must be there, its name in messages and a pattern for its
+            `heading_key`. The first line that has them all is the header, and settles the
+            separator.
+        limit: The largest file accepted, in bytes.
+        prose: Whether cells hold paragraphs, whose lines may look like rows of their own.
+        units: A pattern for a unit, by which a row of units is known if no rule is under it.
+    """
+    lines = read_text(path, limit).split("\n", _LINES_ABOVE_HEADER)
+    header_line, separator = _find_header(path, lines[:_LINES_ABOVE_HEADER], columns)
+    header = lines[header_line - 1]
+    headings = _headings(header, separator)
+    table = Table(path, header_line, headings, [""] * len(headings), {})
+    needed = max(table.find(pattern)[0] for pattern in columns.values()) + 1
+    rules = set()
+    for line, written, cells in _records(table, header, "\n".join(lines[header_line:]), separator):
+        if is_rule(written):
+            rules.add(line)
+        elif any(cells) and cells != headings:  # files that were joined repeat the header
+            _check_quotes(table, line, written, cells, separator, needed, prose)
+            table.rows[line] = _fitted(table, line, cells, needed)
+        if len(table.rows) > MAX_ROWS:
+            raise RefuteError(f"{path} has more than {MAX_ROWS:,} rows.")
+    first = table.rows.get(header_line + 1, [])
+    named = units and any(re.fullmatch(units, heading_key(cell)) for cell in first)
+    has_number = any(re.fullmatch(r"[-+−]?[.,]?\d[\d.,: ]*", cell) for cell in first)
+    if first and not has_number and (named or header_line + 2 in rules):
+        return replace(table, units=table.rows.pop(header_line + 1))
+    return table
+
+
+def _headings(header: str, separator: str) -> list[str]:
+    if separator == _ALIGNED:
+        return [header[start:end] for start, end in heading_spans(header)] if "  " in header else []
+    cells = next(separated(header, separator))[1]
+    headings = cells[:1]
+    for cell in cells[1:]:
+        # A separator between brackets, as in "size (width,height)", is part of the heading.
+        if re.search(r"\([^)]*$", headings[-1][-100:]) and re.match(r"[^(]*\)", cell):
+            headings[-1] += separator + cell
+        else:
+            headings.append(cell)
+    return headings
+
+
+def _find_header(path: Path, lines: list[str], columns: Mapping[str, str]) -> tuple[int, str]:
     closest = list(columns)
-    for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for _, header in zip(range(_TITLE_ROWS), reader, strict=False):
-            words = [
-                "_".join(re.findall(r"[^\W_]+", c.replace("°", " deg").lower())) for c in header
-            ]
-            found = {
-                name: [index for index, word in enumerate(words) if re.fullmatch(pattern, word)]
-                for name, pattern in columns.items()
-            }
-            closest = min(closest, [name for name in found if not found[name]], key=len)
-            if closest:
+    # A comment is the header only if no other line is.
+    for number, line in sorted(enumerate(lines, 1), key=lambda pair: pair[1].startswith("#")):
+        for separator in _SEPARATORS if len(line) <= _MAX_LINE else "":
+            if separator == _ALIGNED and re.search(r"[,;\t|]", line):
                 continue
-            if twice := [name for name in found if len(found[name]) > 1]:
-                raise RefuteError(f"{path}, line {reader.line_num}: two columns are {twice[0]}.")
-            numbered = ((reader.line_num, cells) for cells in reader)
-            rows = {line: cells for line, cells in numbered if "".join(cells).strip()}
-            places = {name: indices[0] for name, indices in found.items()}
-            headings = {name: words[index] for name, index in places.items()}
-            return headings, _cells(path, header, rows, places)
+            keys = [heading_key(heading) for heading in _headings(line, separator)]
+            lacking = [
+                name
+                for name, pattern in columns.items()
+                if not any(re.fullmatch(pattern, key) for key in keys)
+            ]
+            if not lacking:
+                return number, separator
+            closest = min(closest, lacking, key=len)
     raise RefuteError(
-        f"{path} needs a header row with the columns {', '.join(columns)}. "
-        f"None of its first lines has {' and '.join(closest)}."
+        f"{path} needs a header row with the columns {', '.join(columns)}, separated by commas, "
+        f"semicolons, tabs or bars. None of its first lines has {' and '.join(closest)}."
     )
 
 
-def _cells(
-    path: Path, header: list[str], rows: dict[int, list[str]], places: dict[str, int]
-) -> Rows:
-    width = max(index for index, cell in enumerate(header) if cell.strip()) + 1
-    for line, cells in rows.items():
-        if len(cells) <= max(places.values()) or "".join(cells[width:]).strip():
-            raise RefuteError(
-                f"{path}, line {line}: {len(cells)} cells, where the header has {width}. "
-                "Put quotes around any cell that holds the separator."
-            )
-    return {
-        line: {name: cells[index].strip() for name, index in places.items()}
-        for line, cells in rows.items()
-        if cells != header  # files that were joined repeat it
-    }
+def _records(
+    table: Table, header: str, body: str, separator: str
+) -> Iterator[tuple[int, str, list[str]]]:
+    """The line number, text and cells of each record below the header that is not a comment."""
+    line = table.header_line + 1
+    if separator != _ALIGNED:
+        for written, cells in separated(body, separator):
+            # A whole row may begin with #, as a colour or a rank does.
+            is_comment = cells[0].startswith("#") and sum(map(bool, cells)) == 1
+            is_comment |= written.startswith("#") and len(cells) < len(table.headings)
+            if "\n" in written or not is_comment:
+                yield line, written, cells
+            line += written.count("\n") + 1
+        return
+    spans = heading_spans(header)
+    for number, written in enumerate(body.split("\n"), line):
+        if written.strip() and not written.startswith("#"):
+            try:
+                if len(written) > _MAX_LINE:
+                    raise ValueError(f"it is longer than {_MAX_LINE:,} characters")
+                yield number, written, [] if is_rule(written) else aligned(written, spans)
+            except ValueError as error:
+                raise table.error(number, error) from error
+
+
+def _check_quotes(
+    table: Table,
+    line: int,
+    written: str,
+    cells: list[str],
+    separator: str,
+    needed: int,
+    prose: bool,
+) -> None:
+    """Refuse a stray quote wherever it may have changed which cells the row has."""
+    if '"' not in written:
+        return
+    unclosed = written.count('"') % 2 and any(cell.startswith('"') for cell in cells)
+    if unclosed and (prose or len(cells) != len(table.headings)):
+        raise table.error(line, "a quote opens a cell and is never closed. Close or delete it")
+    parts = [] if prose else written.split("\n")
+    if sum(part.count(separator) >= max(needed - 1, 1) for part in parts) > 1:
+        raise table.error(
+            line,
+            f"a quote opens a cell that runs on to line {line + len(parts) - 1}, over what look "
+            "like other rows. Delete the quote, or put the cell on one line",
+        )
+
+
+def _fitted(table: Table, line: int, cells: list[str], needed: int) -> list[str]:
+    """One cell for each heading. Spreadsheets both add and drop empty cells at the end."""
+    width = max(index for index, heading in enumerate(table.headings) if heading) + 1
+    if len(cells) < needed or any(cells[width:]):
+        fix = (
+            "Complete the row or delete it"
+            if len(cells) < needed
+            else "Put quotes around any cell that holds the separator"
+        )
+        raise table.error(line, f"{len(cells)} cells, where the header has {width}. {fix}")
+    return (cells + [""] * len(table.headings))[: len(table.headings)]
