@@ -99,6 +99,7 @@ FORMATS = [
         first="NGC0001",
         kind="star",
     ),
+    case("no units", "name,ra,dec\n,-,-", "Obj {n},{ra},{dec}"),
     case("radians", "name,ra_rad,dec_rad", "Obj {n},{ra_rad},{dec_rad}"),
     case(
         "IAU",
@@ -149,6 +150,17 @@ def test_a_catalogue_loads_as_published(published):
     catalogue = read(*published.text)
     assert_positions(catalogue)
     assert (catalogue.names[0], set(catalogue.kinds)) == (published.first, {published.kind})
+
+
+def test_a_placeholder_beyond_its_heading_stays_in_its_column():
+    row = "Obj {n:<3} 123456 {ra:10.6f} {dec:10.6f}"
+    changed = {20: row.replace("123456", "     -")}
+    assert_positions(read("Name    HD     RA(J2000)  Dec(J2000)", row, changed=changed))
+
+
+def test_a_first_row_above_a_rule_is_not_a_row_of_units():
+    row = "Obj {n},{h}h{m}m{s}s,{sign}{d}d{am}m{arcs}s"
+    assert_positions(read("name,ra,dec", row, changed={1: row + "\n---,---,---"}))
 
 
 def test_a_minus_on_the_minutes_is_the_whole_angles():

@@ -81,6 +81,13 @@ def test_an_angle_reads_back_from_its_parts(position, sign_apart):
     assert (read_angle(hours, "hourangle"), read_angle(joined, "deg")) == degrees(position)
 
 
+@pytest.mark.parametrize(
+    "text", ['-16 42 58"', "-16:42:58s", "16°42'58\"S", "'-16 42 58", "- 16 42 58"]
+)
+def test_a_mark_on_the_seconds_alone_is_not_the_whole_angles_unit(text):
+    assert read_angle(text, "deg") == pytest.approx(-16.71611, abs=1e-5)
+
+
 @thorough
 @given(st.floats(-360, 360), st.sampled_from(".,"))
 def test_a_decimal_angle_reads_back(angle, point):

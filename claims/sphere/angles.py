@@ -1,9 +1,8 @@
-"""Angles as people and models write them, brought to the forms that astropy reads."""
+"""Angles as people and models write them, in decimal or sexagesimal notation."""
 
 import math
 import re
 import unicodedata
-import warnings
 
 _REWRITES = [
     (r"[−–—‑‒‐﹣]", "-"),
@@ -17,6 +16,14 @@ _REWRITES = [
     (r"(?<=[+-])[ \t]+(?=\d)(?<!^- )(?<!\n- )", ""),  # but not a list's bullet
 ]
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+# astropy's Angle is not used, since it reads all of -16 42 58" as seconds of arc.
+_SEXAGESIMAL = re.compile(
+    r"""(?P<sign>[+-]?)\s*+(?P<whole>[\d.]++)(?P<unit>[hd]?)
+    (?:(?:\s*+:)?\s*+(?P<minutes>[\d.]++)m?
+        (?:(?:\s*+:)?\s*+(?P<seconds>[\d.]++)s?)?)?
+    \s*+(?P<side>[NS]?)""",
+    re.VERBOSE,
+)
 _DEGREES_IN = {"deg": 1, "hourangle": 15, "rad": 180 / math.pi}
 _MAX_LENGTH = 200  # characters
 _SIGNS = {"": "", "+": "", "1": "", "+1": "", "n": "", "-": "-", "-1": "-", "s": "-"}
@@ -46,15 +53,16 @@ def read_angle(text: str, unit: str) -> float:
         raise ValueError(f"{text[:20]!r}… is too long to be an angle")
     if is_bare_number(text):
         return float(_written(text)) * _DEGREES_IN[unit]
-    from astropy.coordinates import Angle
-
-    try:
-        if re.match(r"[+-]?\s*[\d.]+[ms]", _written(text)):  # a stray quote would make 45 into 45″
-            raise ValueError("it has no degrees or hours")
-        with warnings.catch_warnings(action="ignore"):  # 60 seconds, from rounding, is fine
-            return float(Angle(_written(text), unit=unit).degree)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ValueError(f"{text!r} is not an angle such as 101.29 or 06:45:08.9") from error
+    refusal = ValueError(f"{text!r} is not an angle such as 101.29 or 06:45:08.9")
+    match = _SEXAGESIMAL.fullmatch(_written(text))
+    parts = [part for part in match.group("whole", "minutes", "seconds") if part] if match else []
+    if not match or not all(map(str.isdecimal, parts[:-1])) or not _NUMBER.fullmatch(parts[-1]):
+        raise refusal
+    if any(float(part) > 60 for part in parts[1:]):  # exactly 60 comes from rounding
+        raise refusal
+    size = sum(float(part) / 60**place for place, part in enumerate(parts))
+    sign = -1 if match["sign"] == "-" or match["side"] == "S" else 1
+    return sign * size * _DEGREES_IN[{"h": "hourangle", "d": "deg"}.get(match["unit"], unit)]
 
 
 def join_angle(whole: str, minutes: str | None = None, seconds: str = "", sign: str = "") -> str:

@@ -41,6 +41,8 @@ class Answers(Subject):
         _, rows = read_table(self._path, columns, limit=200 * 10**6, prose=True)
         replies: dict[str, str] = {}
         for line, row in rows.items():
+            if not row["name"]:
+                raise RefuteError(f"{self._path}, line {line}: the answer has no name beside it.")
             if (question := QUESTION.fill(row["name"])) in replies:
                 raise RefuteError(f"{self._path}, line {line}: a second answer for {row['name']}.")
             replies[question] = row["answer"]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-_RULE = re.compile(r"(?=.*[-=]{3})[-=+|:;,\s]+")
+_RULE = re.compile(r"(?=.*[-=]{3})[-=+|:;,\s]+|```\w*")
 
 
 def is_rule(line: str) -> bool:
-    """Whether a line is only drawn, like the dashes under a header."""
+    """Whether a line is only drawn, like the dashes under a header or a Markdown fence."""
     return bool(_RULE.fullmatch(line))
 
 
@@ -35,18 +35,38 @@ def heading_spans(header: str) -> list[Span]:
     return [match.span() for match in re.finditer(r"(?:#\s*)??[^\s#]\S*(?: [(\[]\S+)*|#", header)]
 
 
-def aligned(line: str, spans: list[Span]) -> list[str]:
-    """The words of a line, each under the heading that it stands below or else nearest to."""
-    cells: list[list[str]] = [[] for _ in spans]
+def column_spans(headings: list[Span], lines: list[str]) -> list[Span]:
+    """Each heading's span, widened to take in the words that begin or end below it."""
+    spans = list(headings)
+    for line in lines:
+        for word in re.finditer(r"\S+", line):
+            for column, overlap in enumerate(_overlaps(word, headings)):
+                if overlap > 0:
+                    start, end = spans[column]
+                    spans[column] = min(start, word.start()), max(end, word.end())
+    return spans
+
+
+def _overlaps(word: re.Match[str], spans: list[Span]) -> list[int]:
+    """The characters that the word shares with each span, or minus the gap between them."""
+    return [min(end, word.end()) - max(start, word.start()) for start, end in spans]
+
+
+def aligned(line: str, headings: list[Span], columns: list[Span]) -> list[str]:
+    """The words of a line, each in the column that it stands in or else nearest to."""
+    cells: list[list[str]] = [[] for _ in headings]
     column, previous_end = 0, -2
     for word in re.finditer(r"\S+", line):
-        overlaps = [min(end, word.end()) - max(start, word.start()) for start, end in spans]
+        overlaps = _overlaps(word, headings)
         headings_above = sum(overlap > 0 for overlap in overlaps)
         if headings_above > 1:
             raise ValueError(
                 f"{word[0]!r} stands under two headings. Separate the columns with commas or tabs"
             )
-        if headings_above or word.start() > previous_end + 1:
+        if not headings_above:
+            overlaps = _overlaps(word, columns)
+        # Otherwise it is one more word of the cell before it.
+        if max(overlaps) > 0 or word.start() > previous_end + 1:
             column = overlaps.index(max(overlaps))
         cells[column].append(word[0])
         previous_end = word.end()

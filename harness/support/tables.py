@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from refute.harness.errors import RefuteError
-from refute.harness.support.cells import aligned, heading_spans, is_rule, separated
+from refute.harness.support.cells import aligned, column_spans, heading_spans, is_rule, separated
 from refute.harness.support.files import read_text
 
-MAX_ROWS = 100_000
+MAX_ROWS, MAX_COLUMNS = 100_000, 1000
 
 _ALIGNED = " "  # in place of a separator: the cells stand under their headings
 _SEPARATORS = ",;\t|" + _ALIGNED
-_LINES_ABOVE_HEADER = 1000  # archives describe every column there
+_LINES_ABOVE_HEADER = 1000  # archives describe every column there, in comments
+_TITLE_LINES = 100  # of those, lines that are not comments
+_SAMPLE_LINES = 500  # from which the widths of aligned columns are learnt
 _MAX_LINE = 20_000  # characters, in a header or an aligned row
 
 Rows = dict[int, dict[str, str]]  # by line number
@@ -89,21 +91,24 @@ def open_table(
     header = lines[header_line - 1]
     headings = _headings(header, separator)
     table = Table(path, header_line, headings, [""] * len(headings), {})
+    if len(headings) > MAX_COLUMNS:
+        raise table.error(header_line, f"a table may have at most {MAX_COLUMNS:,} columns")
+    width = max(index for index, heading in enumerate(headings) if heading) + 1
     needed = max(table.find(pattern)[0] for pattern in columns.values()) + 1
     rules = set()
     for line, written, cells in _records(table, header, "\n".join(lines[header_line:]), separator):
         if is_rule(written):
             rules.add(line)
-        elif any(cells) and cells != headings:  # files that were joined repeat the header
+        elif "".join(cells).strip("-") and cells != headings:  # joined files repeat the header
             _check_quotes(table, line, written, cells, separator, needed, prose)
-            table.rows[line] = _fitted(table, line, cells, needed)
+            table.rows[line] = _fitted(table, line, cells, needed, width)
         if len(table.rows) > MAX_ROWS:
             raise RefuteError(f"{path} has more than {MAX_ROWS:,} rows.")
-    first = table.rows.get(header_line + 1, [])
-    named = units and any(re.fullmatch(units, heading_key(cell)) for cell in first)
-    has_number = any(re.fullmatch(r"[-+−]?[.,]?\d[\d.,: ]*", cell) for cell in first)
-    if first and not has_number and (named or header_line + 2 in rules):
-        return replace(table, units=table.rows.pop(header_line + 1))
+    if first := table.rows.get(header_line + 1):
+        wanted = [first[index] for pattern in columns.values() for index in table.find(pattern)]
+        names_a_unit = units and any(re.fullmatch(units, heading_key(cell)) for cell in wanted)
+        if (names_a_unit or header_line + 2 in rules) and not re.search(r"\d", "".join(wanted)):
+            return replace(table, units=table.rows.pop(header_line + 1))
     return table
 
 
@@ -124,7 +129,10 @@ def _headings(header: str, separator: str) -> list[str]:
 def _find_header(path: Path, lines: list[str], columns: Mapping[str, str]) -> tuple[int, str]:
     closest = list(columns)
     # A comment is the header only if no other line is.
-    for number, line in sorted(enumerate(lines, 1), key=lambda pair: pair[1].startswith("#")):
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    comments = [(number, line) for number, line in filled if line.startswith("#")]
+    others = [(number, line) for number, line in filled if not line.startswith("#")]
+    for number, line in others[:_TITLE_LINES] + comments:
         for separator in _SEPARATORS if len(line) <= _MAX_LINE else "":
             if separator == _ALIGNED and re.search(r"[,;\t|]", line):
                 continue
@@ -151,21 +159,27 @@ def _records(
     if separator != _ALIGNED:
         for written, cells in separated(body, separator):
             # A whole row may begin with #, as a colour or a rank does.
-            is_comment = cells[0].startswith("#") and sum(map(bool, cells)) == 1
-            is_comment |= written.startswith("#") and len(cells) < len(table.headings)
-            if "\n" in written or not is_comment:
+            is_comment = (
+                written.startswith("#")
+                and "\n" not in written
+                and (len(cells) < len(table.headings) or not any(cells[1:]))
+            )
+            if written and not is_comment:
                 yield line, written, cells
             line += written.count("\n") + 1
         return
-    spans = heading_spans(header)
-    for number, written in enumerate(body.split("\n"), line):
-        if written.strip() and not written.startswith("#"):
-            try:
-                if len(written) > _MAX_LINE:
-                    raise ValueError(f"it is longer than {_MAX_LINE:,} characters")
-                yield number, written, [] if is_rule(written) else aligned(written, spans)
-            except ValueError as error:
-                raise table.error(number, error) from error
+    numbered = enumerate(body.split("\n"), line)
+    lines = {n: text for n, text in numbered if text.strip() and not text.startswith("#")}
+    if long := [number for number, text in lines.items() if len(text) > _MAX_LINE]:
+        raise table.error(long[0], f"it is longer than {_MAX_LINE:,} characters")
+    headings = heading_spans(header)
+    sample = [text for text in list(lines.values())[:_SAMPLE_LINES] if not is_rule(text)]
+    columns = column_spans(headings, sample)
+    for number, text in lines.items():
+        try:
+            yield number, text, [] if is_rule(text) else aligned(text, headings, columns)
+        except ValueError as error:
+            raise table.error(number, error) from error
 
 
 def _check_quotes(
@@ -192,9 +206,8 @@ def _check_quotes(
         )
 
 
-def _fitted(table: Table, line: int, cells: list[str], needed: int) -> list[str]:
+def _fitted(table: Table, line: int, cells: list[str], needed: int, width: int) -> list[str]:
     """One cell for each heading. Spreadsheets both add and drop empty cells at the end."""
-    width = max(index for index, heading in enumerate(table.headings) if heading) + 1
     if len(cells) < needed or any(cells[width:]):
         fix = (
             "Complete the row or delete it"
