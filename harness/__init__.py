@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from refute.harness.analysis.crossnobis import Crossnobis, classical_mds, rdm_correlation
 from refute.harness.analysis.influence import PCAInfluence
 from refute.harness.analysis.probes import Optimizer, Probes, fit_probes
+from refute.harness.cache.downloads import download
 from refute.harness.cache.states import States
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.edits import Add, ProjectOut, Replace
@@ -37,10 +38,10 @@ from refute.harness.subjects.planted import Planted, Scenario, World
 from refute.harness.subjects.saved import SavedStates
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array, ratio, unit
-from refute.harness.support.digests import digest
+from refute.harness.support.digests import digest, file_digest
 from refute.harness.support.progress import progress
 from refute.harness.support.prompts import Prompt
-from refute.harness.support.tables import read_table
+from refute.harness.support.tables import Table, open_table, read_table
 from refute.harness.support.templates import Template, read_templates
 from refute.harness.verdicts import plots
 from refute.harness.verdicts.claims import Claim, Option, Pack, Paper, Published
@@ -103,6 +104,7 @@ __all__ = [
     "Settings",
     "States",
     "Subject",
+    "Table",
     "Template",
     "Where",
     "World",
@@ -111,7 +113,9 @@ __all__ = [
     "classical_mds",
     "digest",
     "discount",
+    "download",
     "evaluate",
+    "file_digest",
     "fit_probes",
     "globe_figures",
     "highest",
@@ -119,6 +123,7 @@ __all__ = [
     "load_model",
     "lowest",
     "no_seam",
+    "open_table",
     "permutation_test",
     "place_code",
     "planted_states",

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +17,13 @@ def default_cache() -> Path:
 
 @dataclass(frozen=True)
 class Settings:
-    """One field for each command-line option; see docs/options.md."""
+    """The options of a run. docs/options.md describes each under its command-line name.
+
+    `options` has the text of the packs' own options, by name.
+
+    Example:
+        >>> Settings(layers="8,last", dtype="float32", options={"objects": "messier.csv"})
+    """
 
     layers: str | None = None
     profile: str = "quick"
@@ -28,11 +35,12 @@ class Settings:
     trust_remote_code: bool = False
     activation_cache: Path = field(default_factory=default_cache)
     recapture: bool = False
-    features: str | None = None
-    answers: Path | None = None
-    objects: Path | None = None
-    prompts: Path | None = None
     choice: str | None = None  # one of a pack's `choices`, while its fragility is measured
+    options: Mapping[str, str | Path] = field(default_factory=dict, hash=False)
+
+    def path(self, option: str) -> Path | None:
+        """A pack's option as a path, or None if it was not given."""
+        return Path(self.options[option]).expanduser() if option in self.options else None
 
 
 def choose_layers(spec: str | None, depth: int, model: str) -> tuple[int, ...]:
@@ -40,11 +48,11 @@ def choose_layers(spec: str | None, depth: int, model: str) -> tuple[int, ...]:
     if spec is None or spec.strip() == "all":
         return tuple(range(depth + 1))
     chosen: set[int] = set()
-    for part in spec.replace("last", str(depth)).split(","):
-        span = re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part)
+    for part in spec.split(","):
+        span = re.fullmatch(r"\s*(\d{1,9}|last)\s*(?:-\s*(\d{1,9}|last)\s*)?", part)
         if not span:
             raise RefuteError(f"--layers cannot read {part!r}. Write it as --layers=0,5-9,last.")
-        first, last = int(span[1]), int(span[2] or span[1])
+        first, last = (depth if end == "last" else int(end) for end in span.groups(span[1]))
         if max(first, last) > depth:
             raise RefuteError(
                 f"{model} has layers 0 (the embedding) to {depth}, so there is no layer "

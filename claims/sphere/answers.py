@@ -6,9 +6,7 @@ from pathlib import Path
 
 from refute.claims.sphere.published import BY_FILE_NAME
 from refute.claims.sphere.recall import QUESTION
-from refute.harness import RefuteError, Settings, Subject
-from refute.harness.support.digests import digest
-from refute.harness.support.tables import read_table
+from refute.harness import RefuteError, Settings, Subject, digest, read_table
 
 _PREFIX = "radec_answers_"
 
@@ -50,8 +48,7 @@ class Answers(Subject):
 
 
 def answer_subjects(settings: Settings) -> list[Subject]:
-    if (given := settings.answers) is None:
-        return []
+    given = Path(settings.options["answers"]).expanduser()
     paths = sorted(given.glob(f"{_PREFIX}*.csv")) if given.is_dir() else [given]
     if not given.exists() or not paths:
         raise RefuteError(f"--answers={given} is not a file, or a folder with a {_PREFIX}*.csv.")

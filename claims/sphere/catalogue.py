@@ -7,9 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from refute.harness.manifolds.atlas import Places
-from refute.harness.manifolds.globe import separation
-from refute.harness.support.arrays import Array
+from refute.harness import Array, Places, separation
 
 DATA = Path(__file__).parent / "data"
 MIN_OBJECTS, MAX_OBJECTS = 20, 2500

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from refute.claims.sphere.angles import is_bare_number, join_angle, read_angle, split_position
-from refute.harness.errors import RefuteError
-from refute.harness.support.tables import Table, heading_key
+from refute.harness import RefuteError, Table
 
 _AXES = {
     "RA": r"(?:l_)?(?:ra|r_a|right_?ascension|alpha(?=_?j)|α)",
@@ -87,9 +86,7 @@ def read_coordinate(table: Table, axis: str, usual_unit: str | None = None) -> l
 def _check_equinox(table: Table) -> None:
     for index in table.find(r"equinox|epoch|frame"):
         for line, cell in table.column(index).items():
-            if re.fullmatch(
-                r"b\d+\w*|(?:1855|1875|1900|1950)(?:_0)?|fk4|gal\w*", heading_key(cell)
-            ):
+            if re.fullmatch(r"b\d+\w*|(?:1855|1875|1900|1950)(?:_0)?|fk4|gal\w*", Table.key(cell)):
                 raise table.error(line, f"the position is for {cell}. Convert it to J2000")
 
 
@@ -103,7 +100,7 @@ def _key(heading: str) -> str:
     """The heading's key, with its marks spelled out. VizieR heads a column of signs "DE-"."""
     for mark, word in [(r"[-±]$", " sign"), (r"[″\"]|′′|''", " s "), (r"[′']", " m ")]:
         heading = re.sub(mark, word, heading)
-    return heading_key(heading)
+    return Table.key(heading)
 
 
 def _columns(table: Table, axis: str) -> list[_Column]:

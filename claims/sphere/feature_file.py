@@ -11,13 +11,11 @@ import numpy as np
 from numpy.lib import format as npy
 
 from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
-from refute.harness import RefuteError
-from refute.harness.manifolds.globe import to_angles
-from refute.harness.support.arrays import Array
-from refute.harness.support.templates import MAX_TEMPLATES
+from refute.harness import Array, RefuteError, to_angles
 
 _MAX_BYTES = 4 * 10**9  # the whole file, unpacked
 _MAX_LABEL_BYTES = 20 * 10**6  # each array but pca
+_MAX_TEMPLATES = 200
 _MAX_LAYERS = 1000
 _MAX_HEADER_BYTES = 10_000
 # The kinds of dtype that each array may have.
@@ -110,5 +108,5 @@ def _check_shapes(shapes: dict[str, tuple[int, ...]]) -> None:
         raise ValueError("pca must be rows × layers × components, and Yunit objects × 3")
     if not shapes["obj_ids"] == shapes["pr_ids"] == pca[:1]:
         raise ValueError("obj_ids and pr_ids must have one entry for each row of pca")
-    if pca[0] > objects[0] * MAX_TEMPLATES or pca[1] > _MAX_LAYERS:
-        raise ValueError(f"it may have at most {MAX_TEMPLATES} templates and {_MAX_LAYERS} layers")
+    if pca[0] > objects[0] * _MAX_TEMPLATES or pca[1] > _MAX_LAYERS:
+        raise ValueError(f"it may have at most {_MAX_TEMPLATES} templates and {_MAX_LAYERS} layers")

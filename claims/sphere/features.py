@@ -1,8 +1,6 @@
 """The authors' PCA feature files, as a subject in place of a model."""
 
-import hashlib
 import re
-import urllib.request
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,17 +9,20 @@ import numpy as np
 
 from refute.claims.sphere import published
 from refute.claims.sphere.feature_file import FeatureFile
-from refute.harness import NotApplicable, RefuteError, Settings, Subject
-from refute.harness.cache.store import ActivationCache
-from refute.harness.manifolds.atlas import Atlas
-from refute.harness.support.arrays import Array
-from refute.harness.support.digests import digest, file_digest
-from refute.harness.support.files import atomic
-from refute.harness.support.progress import announce
-from refute.harness.support.templates import Template
+from refute.harness import (
+    Array,
+    Atlas,
+    NotApplicable,
+    RefuteError,
+    Settings,
+    Subject,
+    Template,
+    digest,
+    download,
+    file_digest,
+)
 
 _SUFFIX = r"_pca\d+\.npz$"
-_MAX_DOWNLOAD = 200 * 10**6  # bytes; each published file is far smaller
 
 
 class Features(Subject):
@@ -41,16 +42,22 @@ class Features(Subject):
     @cached_property
     def revision(self) -> str:
         self.file()
-        return digest(file_digest(self._path))
+        return digest(file_digest(self._fetched(self._path)))
 
     def file(self, *, chat: bool = False) -> FeatureFile:
         return self.once(("file", chat), lambda: self._open(chat))
 
+    def _fetched(self, path: Path) -> Path:
+        if self.settings.options["features"] != "paper":
+            return path
+        if path.name not in published.FEATURE_FILES:
+            raise NotApplicable("the authors published no chat-format features for this model")
+        url, blob = f"{published.FEATURES_URL}/{path.name}", published.FEATURE_FILES[path.name]
+        return download(url, blob, self.settings, instead="--features=FOLDER")
+
     def _open(self, chat: bool) -> FeatureFile:
-        path = self._harmony if chat else self._path
-        if self.settings.features == "paper" and path.name in published.FEATURE_FILES:
-            _download(path)
-        if chat and (path == self._path or not path.exists()):
+        path = self._fetched(self._harmony if chat else self._path)
+        if chat and (path.name == self._path.name or not path.exists()):
             raise NotApplicable("it needs features of the chat format too, in a *_harmony_* file")
         file = FeatureFile(path)
         if (self._model or chat) and len(file.scores) != self.depth + 1:
@@ -77,20 +84,17 @@ class RecordedAtlas(Atlas):
             )
         super().__init__(subject, self._file.catalogue, templates, chat=chat)
 
-    def _layer_scores(self, layer: int) -> Array:
+    def principal_scores(self, layer: int) -> Array:
         return np.asarray(self._file.scores[layer], dtype=np.float32)
 
 
 def feature_subjects(settings: Settings) -> list[Subject]:
-    if settings.features is None:
-        return []
-    if settings.objects:
+    if "objects" in settings.options:
         raise RefuteError("A features file has its own objects, so leave out --objects.")
-    if settings.features == "paper":
-        folder = ActivationCache(settings.activation_cache).folder / "downloads"
-        paths = [folder / name for name in published.FEATURE_FILES]
+    if settings.options["features"] == "paper":
+        paths = list(map(Path, published.FEATURE_FILES))
     else:
-        given = Path(settings.features).expanduser()
+        given = Path(settings.options["features"]).expanduser()
         paths = sorted(given.glob("[!.]*.npz")) if given.is_dir() else [given]
         if not given.exists() or not paths:
             raise RefuteError(f"--features={given} is not an .npz file or a folder that has one.")
@@ -101,26 +105,3 @@ def feature_subjects(settings: Settings) -> list[Subject]:
 
 def _harmony_of(path: Path) -> Path:
     return path.with_name(re.sub(f"(?={_SUFFIX})", "_harmony", path.name))
-
-
-def _download(path: Path) -> None:
-    def intact(content: bytes) -> bool:
-        blob = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
-        return blob == published.FEATURE_FILES[path.name]
-
-    if path.exists() and intact(path.read_bytes()):
-        return
-    url = f"{published.FEATURES_URL}/{path.name}"
-    announce(f"downloading the authors' {path.name} (their eight files total about 70 MB)")
-    try:
-        with urllib.request.urlopen(url, timeout=60) as response:
-            content = response.read(_MAX_DOWNLOAD)
-    except OSError as error:
-        raise RefuteError(
-            f"The authors' features could not be downloaded ({error}). Check the network, or "
-            f"fetch the files in {published.FEATURES_URL} yourself and pass --features=FOLDER."
-        ) from error
-    if not intact(content):
-        raise RefuteError(f"{url} does not match its published hash, so it was not kept.")
-    with atomic(path) as temporary:
-        temporary.write_bytes(content)

@@ -9,8 +9,7 @@ import numpy as np
 from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
 from refute.claims.sphere.coordinate_columns import HEADINGS, UNIT, read_coordinate
 from refute.claims.sphere.object_types import object_type
-from refute.harness.errors import RefuteError
-from refute.harness.support.tables import Table, open_table
+from refute.harness import RefuteError, Table, open_table
 
 _SIMBAD_NAMES = r"main_id|identifier"
 # Headings of names, best first, each with what goes before a cell that is only a number.

@@ -5,7 +5,7 @@ from refute.claims.sphere.features import feature_subjects
 from refute.claims.sphere.published import SEVEN
 from refute.claims.sphere.study import Sky, describe_inputs
 from refute.claims.sphere.summary import summarise
-from refute.harness import ATLAS_CHOICES, SMOLLM2_1_7B, Pack, Paper
+from refute.harness import ATLAS_CHOICES, SMOLLM2_1_7B, Option, Pack, Paper
 
 SPHERE = Pack(
     name="sphere",
@@ -14,7 +14,14 @@ SPHERE = Pack(
     study=Sky,
     default_model=SMOLLM2_1_7B,
     paper=Paper(models=SEVEN),
-    recordings=lambda settings: feature_subjects(settings) + answer_subjects(settings),
+    options=[
+        Option("objects", "your own sky catalogue (CSV)"),
+        Option("prompts", "your own sky templates, one a line"),
+        Option(
+            "features", "the sky authors' .npz file or folder, or 'paper'", "PATH", feature_subjects
+        ),
+        Option("answers", "their radec_answers_*.csv, or a folder", "PATH", answer_subjects),
+    ],
     inputs=describe_inputs,
     choices=ATLAS_CHOICES,
     about_names=True,

@@ -51,12 +51,12 @@ class Sky:
     def catalogue(self) -> Catalogue:
         if isinstance(self.subject, Features):
             return self.subject.file().catalogue
-        path = self.subject.settings.objects
+        path = self.subject.settings.path("objects")
         return read_objects(path) if path else paper_catalogue()
 
     @cached_property
     def templates(self) -> list[Template]:
-        return read_templates(self.subject.settings.prompts or DATA / "proximity.txt")
+        return read_templates(self.subject.settings.path("prompts") or DATA / "proximity.txt")
 
     @cached_property
     def proximity(self) -> Atlas:
@@ -83,8 +83,8 @@ class Sky:
     @property
     def is_the_papers(self) -> bool:
         """Whether the objects and templates are the published ones, and not the user's."""
-        settings = self.subject.settings
-        return self.catalogue.is_the_papers and not (settings.objects or settings.prompts)
+        own = self.subject.settings.options.keys() & {"objects", "prompts"}
+        return self.catalogue.is_the_papers and not own
 
     def sphere(self, components: int) -> Requirement:
         reason = f"there is no sphere in the top {components} components (all_axes does not hold)"

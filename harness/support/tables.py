@@ -21,11 +21,6 @@ _MAX_LINE = 20_000  # characters, in a header or an aligned row
 Rows = dict[int, dict[str, str]]  # by line number
 
 
-def heading_key(heading: str) -> str:
-    """A heading in lower case, with `_` between its words: "Angle (°)" is "angle_deg"."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub("[°º]", " deg ", heading).lower()))
-
-
 @dataclass(frozen=True)
 class Table:
     """Each row has one cell for each heading, and is kept under the number of its first line."""
@@ -36,9 +31,14 @@ class Table:
     units: list[str]  # blank, unless a row of units follows the header
     rows: dict[int, list[str]]
 
+    @staticmethod
+    def key(heading: str) -> str:
+        """A heading in lower case, with `_` between its words: "Angle (°)" is "angle_deg"."""
+        return "_".join(re.findall(r"[^\W_]+", re.sub("[°º]", " deg ", heading).lower()))
+
     def find(self, pattern: str) -> list[int]:
-        """The columns whose `heading_key` matches the pattern."""
-        keys = map(heading_key, self.headings)
+        """The columns whose `Table.key` matches the pattern."""
+        keys = map(Table.key, self.headings)
         return [index for index, key in enumerate(keys) if re.fullmatch(pattern, key)]
 
     def column(self, index: int) -> dict[int, str]:
@@ -61,7 +61,7 @@ def read_table(
         places[name], *others = table.find(pattern)
         if others:
             raise table.error(table.header_line, f"two columns are {name}. Rename one of them")
-    keys = {name: heading_key(table.headings[index]) for name, index in places.items()}
+    keys = {name: Table.key(table.headings[index]) for name, index in places.items()}
     return keys, {
         line: {name: cells[index] for name, index in places.items()}
         for line, cells in table.rows.items()
@@ -80,7 +80,7 @@ def open_table(
 
     Args:
         columns: For each column that must be there, its name in messages and a pattern for its
-            `heading_key`. The first line that has them all is the header, and settles the
+            `Table.key`. The first line that has them all is the header, and settles the
             separator.
         limit: The largest file accepted, in bytes.
         prose: Whether cells hold paragraphs, whose lines may look like rows of their own.
@@ -106,7 +106,7 @@ def open_table(
             raise RefuteError(f"{path} has more than {MAX_ROWS:,} rows.")
     if first := table.rows.get(header_line + 1):
         wanted = [first[index] for pattern in columns.values() for index in table.find(pattern)]
-        names_a_unit = units and any(re.fullmatch(units, heading_key(cell)) for cell in wanted)
+        names_a_unit = units and any(re.fullmatch(units, Table.key(cell)) for cell in wanted)
         if (names_a_unit or header_line + 2 in rules) and not re.search(r"\d", "".join(wanted)):
             return replace(table, units=table.rows.pop(header_line + 1))
     return table
@@ -136,7 +136,7 @@ def _find_header(path: Path, lines: list[str], columns: Mapping[str, str]) -> tu
         for separator in _SEPARATORS if len(line) <= _MAX_LINE else "":
             if separator == _ALIGNED and re.search(r"[,;\t|]", line):
                 continue
-            keys = [heading_key(heading) for heading in _headings(line, separator)]
+            keys = [Table.key(heading) for heading in _headings(line, separator)]
             lacking = [
                 name
                 for name, pattern in columns.items()

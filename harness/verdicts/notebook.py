@@ -35,6 +35,11 @@ def evaluate(
     wanted = [(c, name) for c in listed for name in c.variants if variant in (None, name)]
     if not wanted:
         raise RefuteError(f"There is no variant {variant!r}, only {list(listed[0].variants)}.")
+    declared = {option.name for claim in listed for option in claim.pack.options}
+    if unread := sorted(subject.settings.options.keys() - declared):
+        raise RefuteError(
+            f"These claims have no option {unread[0]!r}. Take it out of the Settings."
+        )
     subject.refresh()
     return Evaluations(subject, [(c, measure(c, subject, name)) for c, name in wanted])
 
