@@ -22,7 +22,7 @@ def merge(runs: Mapping[str, Results]) -> Results:
                 continue
             # One column of the grid must be one model, measured in one way.
             column = conditions.setdefault((result.pack, result.subject), (name, result))
-            for field in ("revision", "profile", "inputs"):
+            for field in ("revision", "profile", "inputs", "conditions"):
                 if getattr(result, field) != getattr(column[1], field):
                     raise _conflict(column[0], name, f"the {field} of {result.subject}")
             if earlier[1].verdict == "error":
@@ -36,7 +36,10 @@ def merge(runs: Mapping[str, Results]) -> Results:
 
 
 def _same(a: Result, b: Result) -> bool:
-    return a.verdict == b.verdict and isclose(a.estimate or 0, b.estimate or 0, abs_tol=1e-6)
+    first, second = ([check.estimate for check in r.checks] or [r.estimate or 0] for r in (a, b))
+    if a.verdict != b.verdict or len(first) != len(second):
+        return False
+    return all(isclose(x, y, abs_tol=1e-6) for x, y in zip(first, second, strict=True))
 
 
 def _conflict(first: str, second: str, what: str) -> RefuteError:

@@ -79,8 +79,10 @@ def _data(results: Results) -> dict[str, Any]:
     }
     for result in results.results:
         cell = cells.get(wording.cell_id(result))
-        if cell and result.layer is not None and result.interval and result.estimate is not None:
-            numbers = [round(value, 4) for value in (result.estimate, *result.interval)]
+        # A curve follows one check, whichever of them decided each layer.
+        first = result.checks[0] if result.checks else result
+        if cell and result.layer is not None and first.interval and first.estimate is not None:
+            numbers = [float(f"{value:.5g}") for value in (first.estimate, *first.interval)]
             cell["curve"].append([result.layer, *numbers, result.measures.get("null")])
             cell["curve_of"] = result.checks[0].model_dump() if result.checks else None
     context = results.model_dump(include={"claims", "packs", "subjects"})

@@ -16,7 +16,7 @@ def lines(results: Results, width: int) -> list[str]:
             output += ["", *_table(headlines, width), ""]
     if any(result.checks for result in results.headlines):
         output.append(
-            "Intervals are 95%. A layer picked for its own number has that number corrected for it."
+            "Intervals are 95%. Where the best or worst layer was picked, they allow for that."
         )
     return output
 

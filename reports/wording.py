@@ -42,18 +42,18 @@ def verdict_words(result: Result) -> str:
     return f"{words} (new)" if new else words
 
 
-def _decisive(result: Result) -> CheckResult | None:
+def deciding_check(result: Result) -> CheckResult | None:
     return next((check for check in result.checks if check.verdict == result.verdict), None)
 
 
 def short_number(result: Result) -> str:
-    check = _decisive(result)
+    check = deciding_check(result)
     return f"{number(check.estimate)}{check.unit}" if check else ""
 
 
 def evidence(result: Result) -> str:
     """The number that decided a verdict, or the reason that there is none."""
-    if check := _decisive(result):
+    if check := deciding_check(result):
         parts = [f"{check.name}: {check.reading}.", result.note]
     else:
         parts = [result.note if result.checks else result.reason]

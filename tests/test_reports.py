@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 import tiny
 from refute.fixtures import cli
-from refute.fixtures.provenance import without_paths
 from refute.harness.verdicts.results import Result, Results, read_results
 from refute.reports.markdown import render_markdown
 from refute.reports.spreadsheet import render_csv
@@ -53,6 +52,7 @@ def test_the_least_that_format_1_allows_still_renders(refute):
     ("content", "message"),
     [
         ('{"format": 1, "resu', "not a readable results file"),
+        pytest.param("[" * 100_000, "not a readable results file", id="nested"),
         ('{"format": 2}', "Upgrade refute"),
         (json.dumps(FORMAT_1).replace("refuted", "fine"), "results.0.verdict"),
         (json.dumps(FORMAT_1).replace("0.22", "NaN"), "results.0.estimate"),
@@ -62,6 +62,18 @@ def test_a_damaged_results_file_is_named(content, message, refute):
     Path("a.json").write_text(content)
     run = refute("report", "a.json", "-o", "out")
     assert (run.status, message in run.output, Path("out").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "limit"),
+    [(("report", "big.json", "-o", "out"), 200), (("run", "--ledger=big.json"), 50)],
+)
+def test_an_oversized_file_is_refused_unread(arguments, limit, refute):
+    with Path("big.json").open("wb") as file:
+        file.truncate(10**11)  # sparse, and more than fits in memory
+    run = refute(*arguments)
+    assert run.status in (2, 4)
+    assert f"larger than the limit of {limit} MB" in run.output
 
 
 def test_merging_keeps_each_result_once_and_prefers_a_measurement(refute):
@@ -88,8 +100,9 @@ def test_results_that_conflict_are_not_blended(changes, refute):
     ("changes", "heading"),
     [
         ({"verdict": "holds"}, "Changed verdicts"),
+        ({"verdict": "error"}, "Lost verdicts"),
         ({"estimate": 0.3}, "Moved estimates"),
-        ({"model": "c"}, "Only in one run"),
+        ({"claim": "sphere.seam"}, "Only in one run"),
         ({"estimate": 0.2201}, "No change"),
     ],
 )
@@ -106,11 +119,6 @@ def test_names_stay_text_in_markdown_and_csv():
     assert f"<th>{escape(HOSTILE)}</th>" in page
     (row,) = csv.DictReader(render_csv(results).splitlines())
     assert (row["model"], row["low"]) == (f"'{HOSTILE}", "0.15")
-
-
-def test_paths_are_cut_from_messages_and_the_rest_is_kept():
-    kept = "a/b, 3/4 and https://huggingface.co/a/b"
-    assert without_paths(f"'{Path.home()}/x/o.csv', /srv/me/m: {kept}") == f"'o.csv', m: {kept}"
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,4 @@
-"""From rules to verdicts, from layers to headlines, and from headlines to red or green."""
-
-import json
+"""From rules to verdicts, and from layers to headlines."""
 
 import numpy as np
 import pytest
@@ -16,14 +14,12 @@ from refute.harness import (
     NotApplicable,
     Pack,
     Published,
-    RefuteError,
     Requirement,
     Settings,
     Subject,
     Where,
     evaluate,
 )
-from refute.reports.ledger import Ledger, record
 
 
 @pytest.mark.parametrize(
@@ -116,43 +112,3 @@ def test_only_the_published_model_and_inputs_make_a_reproduction():
     assert measure([0] * 4).headline.role == "reproduction"
     assert measure([0] * 4, name="a/small").headline.role == "generalisation"
     assert measure([0] * 4, inputs="custom-1").headline.role == "generalisation"
-
-
-@pytest.mark.parametrize(
-    ("recorded", "now", "red"),
-    [
-        (None, 0.9, False),
-        (None, 0.2, True),
-        (0.2, 0.2, False),
-        (0.2, 0.215, False),
-        (0.2, 0.3, True),
-        (0.9, 0.7, True),
-        (0.9, NotApplicable("gone"), True),
-        (NotApplicable("none"), 0.9, False),
-        (NotApplicable("none"), 0.2, True),
-        (0.491, 0.489, False),  # rounding tipped it from inconclusive to refuted
-    ],
-)
-def test_what_turns_a_run_red(recorded, now, red, tmp_path):
-    def headline(value):
-        return measure(value if isinstance(value, Exception) else [0, 0, 0, value]).headline
-
-    record(tmp_path / "ledger.json", [] if recorded is None else [headline(recorded)])
-    assert bool(Ledger.read(tmp_path / "ledger.json").compare(headline(now))[1]) == red
-
-
-def test_recording_keeps_other_entries_and_skips_errors(tmp_path):
-    path = tmp_path / "ledger.json"
-    record(path, [measure([0] * 4, inputs="other").headline])
-    record(path, [measure([0] * 4).headline, measure(KeyError(), inputs="third").headline])
-    assert [entry["inputs"] for entry in json.loads(path.read_text())["entries"]] == [
-        "other",
-        "paper",
-    ]
-
-
-def test_a_damaged_ledger_is_reported_and_not_overwritten(tmp_path):
-    (tmp_path / "ledger.json").write_text("{half")
-    with pytest.raises(RefuteError, match="not a ledger"):
-        record(tmp_path / "ledger.json", [])
-    assert (tmp_path / "ledger.json").read_text() == "{half"

@@ -68,5 +68,5 @@ jobs:
         run: |
           last=$(gh run list --workflow nightly.yml --status completed --limit 1 --json databaseId --jq '.[].databaseId')
           if [ -n "$last" ] && gh run download "$last" --name report --dir before; then
-            .tox/shared/bin/refute diff before merged >> "$GITHUB_STEP_SUMMARY"
+            .tox/shared/bin/refute diff --check before merged >> "$GITHUB_STEP_SUMMARY"
           fi

@@ -1,11 +1,13 @@
 """The activation cache: safetensors files named for a hash of all that decides their content."""
 
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import ml_dtypes  # noqa: F401 (gives numpy, and so safetensors, a bfloat16)
 import numpy as np
@@ -19,13 +21,29 @@ from refute.harness.support.files import atomic
 from refute.harness.support.progress import announce
 
 FORMAT = 1
+SCRATCH_LOCK = "in-use.lock"
 
 Arrays = Mapping[str, Array]
 Provenance = Mapping[str, str]
 
 
 class Damaged(Exception):
-    """A cache file was not what it should be. It is now out of the way: compute it again."""
+    """A cache file could not be used. It now counts as absent: compute it again."""
+
+
+def is_read_failure(error: Exception) -> bool:
+    """Whether the system failed to hand over a file, which says nothing of its content."""
+    return isinstance(error, OSError) or "os error" in str(error)
+
+
+class Scratch(TemporaryDirectory[str]):
+    """A folder for offloaded weights, which `refute cache prune` spares while this object lives."""
+
+    def __init__(self, parent: Path) -> None:
+        parent.mkdir(parents=True, exist_ok=True)
+        super().__init__(prefix="offload-", dir=parent, ignore_cleanup_errors=True)
+        self._lock = FileLock(Path(self.name) / SCRATCH_LOCK, thread_local=False)
+        self._lock.acquire()
 
 
 class ActivationCache:
@@ -36,6 +54,7 @@ class ActivationCache:
         self._refresh = refresh
         self._written: set[str] = set()
         self._damaged: set[str] = set()
+        self._unreadable: set[str] = set()
         self._unsaved: dict[str, tuple[Arrays, dict[str, str]]] = {}
 
     def path(self, key: str) -> Path:
@@ -45,7 +64,7 @@ class ActivationCache:
         if key in self._unsaved:
             return True
         wanted = key not in self._damaged and (key in self._written or not self._refresh)
-        return wanted and self.path(key).is_file()
+        return wanted and os.path.isfile(self.path(key))  # noqa: PTH113 (never raises)
 
     def write(self, key: str, arrays: Arrays, provenance: Provenance) -> None:
         """Store atomically. If the disk is full or read-only, the run goes on from memory."""
@@ -53,6 +72,9 @@ class ActivationCache:
         checksums = json.dumps({name: _checksum(array) for name, array in tensors.items()})
         metadata = {**provenance, "format": str(FORMAT), "key": key, "checksums": checksums}
         metadata["seal"] = digest(metadata)
+        if key in self._unreadable:  # the file may be sound, so it stays as it is
+            self._unsaved[key] = tensors, metadata
+            return
         try:
             with atomic(self.path(key)) as temporary:
                 save_file(tensors, temporary, metadata)
@@ -116,6 +138,7 @@ class ActivationCache:
                 except Timeout:
                     announce("waiting for another run that is capturing the same states")
                     held.enter_context(lock)
+                os.utime(lock.lock_file)  # tells `prune` which pieces are this run's
             yield
 
     @contextmanager
@@ -124,8 +147,12 @@ class ActivationCache:
             yield
         except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
             self._damaged.add(key)
-            self.discard(key)
-            announce(f"cache file {self.path(key).name} is unusable ({error}); computing it again")
+            problem = "is unusable"
+            # safetensors reports any failure to open a file as its absence.
+            if is_read_failure(error) and os.path.lexists(self.path(key)):
+                self._unreadable.add(key)
+                problem = "cannot be read, and is left as it is"
+            announce(f"cache file {self.path(key).name} {problem} ({error}); computing it again")
             raise Damaged(key) from error
 
 

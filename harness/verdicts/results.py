@@ -1,6 +1,7 @@
 """The schema of `results.json`; docs/results.md describes each field."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,8 +9,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from refute.harness.errors import RefuteError
 from refute.harness.stats.rules import Verdict
+from refute.harness.support.files import read_bytes
 
 FORMAT = 1
+SIZE_LIMIT = 200_000_000
 CONTROLS = ("untrained", "spelling")  # sources in which no structure is expected
 
 
@@ -60,13 +63,16 @@ class Result(Record):
     revision: str | None = None
     inputs: str = "paper"
     profile: str = "quick"
+    conditions: dict[str, str] = {}  # the tokenizer, seed and dtype, where not the default
     role: Literal["reproduction", "generalisation"] = "generalisation"
     reason: str = ""
     marginal: bool = False
     checks: list[CheckResult] = []
     # The rest is set on headlines only.
     at_layer: int | None = None
+    where: str = ""
     all_layers: bool = True
+    layers: list[int] = []  # those that were run, if not all
     note: str = ""
     remark: str = ""  # how the protocol had to be changed for this subject
     published: str | None = None
@@ -140,11 +146,11 @@ def read_results(path: Path) -> Results:
     """Read a `results.json`, or the one in a folder."""
     path = path / "results.json" if path.is_dir() else path
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(read_bytes(path, SIZE_LIMIT))
         if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
             raise RefuteError(f"{path} has format {content['format']}. Upgrade refute to read it.")
         return Results.model_validate(content)
-    except (OSError, ValueError) as error:
+    except (ValueError, RecursionError) as error:
         raise RefuteError(f"{path} is not a readable results file: {brief(error)}") from error
 
 
@@ -159,4 +165,6 @@ def brief(error: Exception) -> str:
 def number(value: float) -> str:
     """About three significant figures, never in exponent form."""
     decimals = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3
+    if 1e-9 <= abs(value) < 0.001:  # three decimals would show it as zero
+        decimals = 1 - math.floor(math.log10(abs(value)))
     return f"{value:z.{decimals}f}"
