@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from claim_files import MODEL, verdicts, write
+from refute.harness.verdicts.results import read_results
 
 HOLDS, REFUTED = "return near(0.9)", "return near(0.1)"
 
@@ -17,9 +18,7 @@ HOLDS, REFUTED = "return near(0.9)", "return near(0.1)"
         ({"more": f"@claim\ndef test_a(s): {REFUTED}", "a": HOLDS}, {}, "defines test_a on lines"),
         ({"more": f"@claim\ndef a(s): {HOLDS}"}, {}, "Rename it test_a"),
         (
-            {
-                "more": "make = lambda v: claim(lambda s: near(v))\ntest_1, test_2 = make(0), make(1)"
-            },
+            {"more": "f = lambda v: claim(lambda s: near(v))\ntest_1, test_2 = f(0), f(1)"},
             {},
             "test_1 in test_a.py and test_2 in test_a.py are different claims",
         ),
@@ -58,12 +57,14 @@ def test_a_variant_may_take_any_value(refute):
 
 
 def two_folders():
-    for folder, value in (("one", 0.7), ("two", 0.8)):
+    """Named for the test, since pytest keeps the modules of one run for the next in a process."""
+    folders = [f"{Path.cwd().name}_{number}" for number in (1, 2)]
+    for folder, value in zip(folders, (0.7, 0.8), strict=True):
         lines = {folder: "import late; return near(helper.VALUE + late.VALUE)"}
         write(f"{folder}/test_it.py", "import helper", **lines)
         Path(folder, "helper.py").write_text(f"VALUE = {value}")
         Path(folder, "late.py").write_text(f"VALUE = {10 * value}")
-    return "one", "two"
+    return folders
 
 
 @pytest.mark.parametrize("command", [["run"], ["submit", "--local"]], ids=["run", "submit"])
@@ -74,12 +75,11 @@ def test_each_claim_file_imports_the_modules_beside_it(command, refute):
 
 
 def test_so_it_does_in_a_users_own_suite_with_one_folder_on_the_path():
-    from refute.harness.verdicts.results import read_results
-
+    folders = two_folders()
     addopts = "-p refute.fixtures.plugin --import-mode=importlib"
-    Path("pytest.ini").write_text(f"[pytest]\naddopts = {addopts}\npythonpath = one")
+    Path("pytest.ini").write_text(f"[pytest]\naddopts = {addopts}\npythonpath = {folders[0]}")
     try:
-        assert pytest.main([*two_folders(), MODEL, "-s", "-p", "no:benchmark"]) == 0
+        assert pytest.main([*folders, MODEL, "-s", "-p", "no:benchmark"]) == 0
     finally:
         for name in ("helper", "late"):
             sys.modules.pop(name, None)
@@ -89,7 +89,7 @@ def test_so_it_does_in_a_users_own_suite_with_one_folder_on_the_path():
 
 def test_another_folders_helper_is_not_borrowed(refute):
     folders = two_folders()
-    Path("two/helper.py").unlink()
+    Path(folders[1], "helper.py").unlink()
     assert "No module named 'helper'" in refute("run", *folders, MODEL).output
 
 

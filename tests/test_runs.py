@@ -53,6 +53,9 @@ def test_a_refutation_is_red_until_it_is_recorded(llama, small_sky, refute, load
     assert "1 failed" in first.output  # the headline; misses at layers are only points on a curve
     cases = list(ElementTree.parse("junit.xml").iter("testcase"))
     assert [len(case.findall("failure")) for case in cases] == [1, 0, 0, 0, 0]
+    assert "1 failed" in (rerun := refute(*arguments, "--lf").output)
+    assert "not met at this layer" in first.output
+    assert "not met at this layer" not in rerun
     assert refute(*arguments, "--record").status == 0
     again = refute(*arguments)
     assert (again.status, "1 refuted as expected" in again.output) == (0, True)

@@ -61,6 +61,8 @@ function acrossModels(cells) {
   const facts = (cell) => DATA.subjects[cell.subject] ?? {};
   const curved = cells.filter((cell) => cell.curve.length > 1);
   const name = cells.find((cell) => cell.checks.length)?.checks[0].name ?? "estimate";
+  // One check for every model, whichever check decided each verdict.
+  const measured = (cell) => (cell.checks.length ? cell.checks.find((check) => check.name === name) : cell.interval && cell);
   const curveName = curved[0]?.curve_of?.name ?? name;
   if (curved.length) {
     const data = curved.map((cell) => ({
@@ -75,18 +77,19 @@ function acrossModels(cells) {
   }
   for (const [key, label, type] of [["step", "training step", "linear"], ["parameters", "parameters", "log"]]) {
     const series = cells
-      .filter((cell) => !cell.control && cell.interval && facts(cell)[key] != null)
+      .filter((cell) => !cell.control && measured(cell) && facts(cell)[key] != null)
       .sort((a, b) => facts(a)[key] - facts(b)[key]);
     const x = series.map((cell) => facts(cell)[key]);
     if (new Set(x).size < 2) continue;
+    const checks = series.map(measured);
     const trace = {
       x,
-      y: series.map((cell) => rounded(cell.estimate)),
+      y: checks.map((check) => rounded(check.estimate)),
       text: series.map((cell) => shortName(cell.subject)),
       mode: "lines+markers",
       error_y: {
-        array: series.map((cell) => rounded(cell.interval[1] - cell.estimate)),
-        arrayminus: series.map((cell) => rounded(cell.estimate - cell.interval[0])),
+        array: checks.map((check) => rounded(check.interval[1] - check.estimate)),
+        arrayminus: checks.map((check) => rounded(check.estimate - check.interval[0])),
       },
     };
     const ticks = { type, tickformat: ".3~s", ...(type === "log" && { dtick: "D2" }) };
