@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from claim_files import MODEL, write
-from refute.fixtures.privacy import Privacy
 from refute.reports.ownership import FILES
+from refute.reports.privacy import Privacy
 
 
 @pytest.mark.parametrize(

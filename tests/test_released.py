@@ -4,9 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from refute.harness import ModelSubject
+from refute.harness import Add, ModelSubject, Prompt
 from refute.reports.ownership import FILES
 
 RELEASED = Path(__file__).parent / "data/released"
@@ -61,4 +62,15 @@ def test_the_ledger_guards_its_verdicts_though_it_has_no_rules(refute):
 def test_the_cached_states_are_hits(settings, loads):
     states = ModelSubject("model", settings).states(["Vega is near", "Sirius is near", "Hi"])
     assert states[2][:, 0] == pytest.approx([-0.10111441, -0.07700789, -0.44617313])
+    assert loads == []
+
+
+def test_the_cached_sequences_and_their_steering_are_hits(settings, loads):
+    model, numbers = ModelSubject("model", settings), list(map(str, range(1000)))
+    prompts = [Prompt("1,2,3,", marks={"commas": [2, 6]})]
+    plain = model.forward(prompts, states_at="commas", candidates=numbers)
+    assert plain.states[2][0, :, 0] == pytest.approx([-0.39979205, -0.3680841])
+    assert plain.probabilities[0, :2] == pytest.approx([0.00722464, 0.00104254], rel=1e-5)
+    steered = model.forward(prompts, candidates=numbers, edits=[Add(1, "last", np.full(8, 0.5))])
+    assert steered.probabilities[0, :2] == pytest.approx([0.00376174, 0.0031242], rel=1e-5)
     assert loads == []

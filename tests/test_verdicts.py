@@ -103,7 +103,10 @@ def test_preconditions_doubts_and_failures_are_never_verdicts_on_the_paper():
     unmet = measure([0, 0.9, 0, 0], requires=Requirement([False] * 4, "no sphere")).headline
     assert (unmet.verdict, unmet.reason) == ("not_applicable", "no sphere")
     assert measure(NotApplicable("short")).layers[2].verdict == "not_applicable"
-    assert measure([0, 0, 0, 0], doubt="It did not converge.").headline.verdict == "inconclusive"
+    assert (
+        measure([0, 0, 0, 0], inconclusive_because="It did not converge.").headline.verdict
+        == "inconclusive"
+    )
     assert measure([0, np.nan, 0.9, 0]).headline.verdict == "error"
     assert measure(ZeroDivisionError("oops")).headline.reason == "ZeroDivisionError: oops"
 

@@ -13,7 +13,7 @@ from refute.harness.subjects.planted import Scenario, World
 from refute.harness.support.progress import progress
 from refute.harness.verdicts.claims import Claim
 from refute.harness.verdicts.discovery import claims_of, scenarios_of
-from refute.harness.verdicts.evaluation import evaluate
+from refute.harness.verdicts.evaluation import measure
 from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.results import Result
 
@@ -138,7 +138,9 @@ def _outcomes(trial: Trial) -> Iterator[Outcome]:
     layers = scenarios[trial.names[0]].layers
     subject = trial.world.subject(Settings(layers, trial.profile, trial.seed, device="cpu"))
     for name in trial.names:
-        evaluation = evaluate(claims[name], subject, scenarios[name].variant)
+        evaluation = measure(
+            claims[name], subject, scenarios[name].variant or next(iter(claims[name].variants))
+        )
         if evaluation.error:
             raise evaluation.error
         results = evaluation.layers.items()

@@ -22,10 +22,9 @@ class Evaluation:
     error: Exception | None = None
 
 
-def evaluate(claim: Claim, subject: Subject, variant: str | None = None) -> Evaluation:
-    """`measure`, done once for each subject."""
-    chosen = next(iter(claim.variants)) if variant is None else variant
-    return subject.once((claim, chosen), lambda: measure(claim, subject, chosen))
+def measure_once(claim: Claim, subject: Subject, variant: str) -> Evaluation:
+    """`measure`, shared by all of a run's tests that read it."""
+    return subject.once((claim, variant), lambda: measure(claim, subject, variant))
 
 
 def measure(claim: Claim, subject: Subject, variant: str) -> Evaluation:

@@ -4,7 +4,7 @@ from typing import Any
 
 from refute.harness.subjects.subject import Subject
 from refute.harness.verdicts.claims import Claim
-from refute.harness.verdicts.evaluation import Evaluation, evaluate
+from refute.harness.verdicts.evaluation import Evaluation, measure_once
 from refute.harness.verdicts.results import CONTROLS, Rerun
 
 
@@ -22,7 +22,7 @@ def with_reruns(claim: Claim, subject: Subject, first: Evaluation, every: bool) 
         if subject.provenance.get("dtype", "float32") != "float32":
             changes["dtype"] = "the model run in float32", {"dtype": "float32"}
     for name, (words, settings) in changes.items():
-        evaluation = evaluate(claim, _varied(subject, name, settings), headline.variant)
+        evaluation = measure_once(claim, _varied(subject, name, settings), headline.variant)
         if evaluation.error:
             return evaluation
         result = evaluation.headline

@@ -2,6 +2,7 @@
 
 import html
 import textwrap
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -41,7 +42,9 @@ def evaluate(
             f"These claims have no option {unread[0]!r}. Take it out of the Settings."
         )
     subject.refresh()
-    return Evaluations(subject, [(c, measure(c, subject, name)) for c, name in wanted])
+    start = time.time()
+    parts = [(claim, measure(claim, subject, name)) for claim, name in wanted]
+    return Evaluations(subject, parts, (start, time.time()))
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,6 +57,7 @@ class Evaluations:
 
     subject: Subject
     parts: list[tuple[Claim, Evaluation]]
+    period: tuple[float, float]  # when the measuring started and ended
 
     @property
     def headlines(self) -> list[Result]:

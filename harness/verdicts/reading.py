@@ -103,7 +103,7 @@ class Reading:
             return deciding_layer(finding.checks, self._met, where)
         layer = {Where.FIRST: 1, Where.LAST: self._subject.depth}.get(where, finding.at)
         if layer not in self._layers:
-            raise NotApplicable(f"it is judged at {where}, which was left out")
+            raise NotApplicable(f"it is judged at {where}, which was not run; see --layers")
         index = self._layers.index(layer)
         if not self._met[index]:
             raise NotApplicable(self._unmet)
