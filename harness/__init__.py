@@ -15,12 +15,14 @@ from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.edits import Add, ProjectOut, Replace
 from refute.harness.inference.request import Output, Request
 from refute.harness.manifolds.atlas import Atlas, Places
+from refute.harness.manifolds.contest import Rival, contest, describe_contest
 from refute.harness.manifolds.decoder import ATLAS_CHOICES, Decoder
 from refute.harness.manifolds.decoding import Decoding
 from refute.harness.manifolds.flat_chart import DistanceRegression, chart_r2, no_seam
 from refute.harness.manifolds.globe import separation, to_angles, to_vectors
 from refute.harness.manifolds.globe_figures import globe_figures
-from refute.harness.manifolds.planted_places import place_code, planted_states
+from refute.harness.manifolds.planted_places import blend, place_code, planted_states, rival_code
+from refute.harness.manifolds.sphere_rivals import sphere_rivals
 from refute.harness.models.registry import SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM2_360M, KnownModel
 from refute.harness.settings import Settings
 from refute.harness.stats.estimates import (
@@ -32,7 +34,7 @@ from refute.harness.stats.estimates import (
 )
 from refute.harness.stats.permutations import permutation_test
 from refute.harness.stats.rules import CORRELATION, RATIO, SHARE, Absence, Bound, Check, Effect
-from refute.harness.stats.selection import discount, highest, lowest
+from refute.harness.stats.selection import highest, lowest, max_t
 from refute.harness.subjects.model_subject import ModelSubject
 from refute.harness.subjects.planted import Planted, Scenario, World
 from refute.harness.subjects.saved import SavedStates
@@ -99,6 +101,7 @@ __all__ = [
     "Request",
     "Requirement",
     "Result",
+    "Rival",
     "SavedStates",
     "Scenario",
     "Settings",
@@ -108,11 +111,13 @@ __all__ = [
     "Template",
     "Where",
     "World",
+    "blend",
     "capture",
     "chart_r2",
     "classical_mds",
+    "contest",
+    "describe_contest",
     "digest",
-    "discount",
     "download",
     "evaluate",
     "file_digest",
@@ -122,6 +127,7 @@ __all__ = [
     "holds_somewhere",
     "load_model",
     "lowest",
+    "max_t",
     "no_seam",
     "open_table",
     "permutation_test",
@@ -133,7 +139,9 @@ __all__ = [
     "rdm_correlation",
     "read_table",
     "read_templates",
+    "rival_code",
     "separation",
+    "sphere_rivals",
     "to_angles",
     "to_vectors",
     "unit",

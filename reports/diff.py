@@ -5,7 +5,6 @@ from math import isclose
 from refute.harness.verdicts.results import Result, Results, number
 from refute.reports.losses import SMALL_PART, Baseline, Numbers, outcome
 from refute.reports.markdown import table
-from refute.reports.wording import deciding_check
 
 Pair = tuple[Result | None, Result | None]  # before and after
 
@@ -76,7 +75,7 @@ def _row(pair: Pair) -> list[str]:
     models = " → ".join(dict.fromkeys(result.subject for result in present))
     # Both sides show one check: the first that moved, or else the one that decided.
     moved = _moved(was, now) if was and now and was.verdict == now.verdict else []
-    deciding = [check.name for result in present[::-1] if (check := deciding_check(result))]
+    deciding = [check.name for result in present[::-1] if (check := result.deciding_check)]
     shown = next(iter(moved + deciding), "")
     return [present[0].title, models, _state(was, now, shown), _state(now, was, shown)]
 

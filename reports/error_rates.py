@@ -2,29 +2,34 @@
 
 from collections.abc import Sequence
 
-from refute.harness.verdicts.calibration import Tally
+from refute.harness.verdicts.tally import Tally
 from refute.reports.markdown import table
 
 _HEADINGS = [
     "claim",
-    "profile",
     "worlds",
     "true: holds / refuted",
+    "hard but true: refuted",
     "false: holds / refuted",
     "noise: holds",
-    "at the threshold: holds / refuted",
+    "rivals: holds",
+    "just beyond: holds / refuted",
     "coverage",
-    "paper's test passes: true / false / noise",
+    "paper's test passes: true / false",
     "misses",
 ]
 
 
 def misses(tally: Tally) -> list[str]:
+    def most(verdict: str, *kinds: str) -> float:
+        return max(rate for kind in kinds for rate in tally.rates(kind, verdict).values())
+
     coverage = tally.coverage
     targets = {
-        "false holds": max(tally.rate(kind, "holds") or 0 for kind in ("false", "noise")) > 0.05,
-        "true refuted": (tally.rate("true", "refuted") or 0) > 0.05,
-        "power": tally.profile == "paper" and (tally.rate("true", "holds") or 0) < 0.8,
+        "false holds": most("holds", "false", "noise", "rival") > 0.05,
+        "holds just beyond": (tally.rate("threshold", "holds") or 0) > 0.05,
+        "true refuted": most("refuted", "true", "hard") > 0.05,
+        "power": tally.profile == "paper" and most("holds", "true") < 0.8,
         "narrow": coverage is not None and coverage < 0.92,
         "wide": coverage is not None and coverage > 0.98,
     }
@@ -32,25 +37,30 @@ def misses(tally: Tally) -> list[str]:
 
 
 def error_rates(tallies: Sequence[Tally]) -> str:
-    def both(tally: Tally, kind: str) -> str:
+    several_profiles = len({tally.profile for tally in tallies}) > 1
+    return table(_HEADINGS, [_row(tally, several_profiles) for tally in tallies])
+
+
+def _row(tally: Tally, with_profile: bool) -> list[str]:
+    def both(kind: str) -> str:
         return _percent(tally.rate(kind, "holds"), tally.rate(kind, "refuted"))
 
-    rows = [
-        [
-            tally.claim.id,
-            tally.profile,
-            str(len(tally.outcomes["true"])),
-            both(tally, "true"),
-            both(tally, "false"),
-            _percent(tally.rate("noise", "holds")),
-            both(tally, "threshold"),
-            _percent(tally.coverage),
-            _percent(*(tally.literal_rate(kind) for kind in ("true", "false", "noise"))),
-            ", ".join(misses(tally)),
-        ]
-        for tally in tallies
+    def by_name(kind: str, verdict: str) -> str:
+        return ", ".join(f"{name} {_percent(r)}" for name, r in tally.rates(kind, verdict).items())
+
+    return [
+        " ".join(filter(None, [tally.claim.id, tally.variant, tally.profile * with_profile])),
+        str(len(tally.outcomes["true", ""])),
+        both("true"),
+        by_name("hard", "refuted"),
+        both("false"),
+        _percent(tally.rate("noise", "holds")),
+        by_name("rival", "holds"),
+        both("threshold"),
+        _percent(tally.coverage),
+        _percent(tally.literal_rate("true"), tally.literal_rate("false")),
+        ", ".join(misses(tally)),
     ]
-    return table(_HEADINGS, rows)
 
 
 def _percent(*rates: float | None) -> str:

@@ -71,6 +71,7 @@ def _data(results: Results) -> dict[str, Any]:
             "subject": result.subject,
             "words": wording.verdict_words(result),
             "control": result.source in CONTROLS,
+            "evidence": wording.decided_by(result),
             "readings": [check.reading for check in result.checks],
             "fragility_words": wording.fragility(result),
             "curve": [],

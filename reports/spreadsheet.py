@@ -8,7 +8,7 @@ from refute.harness.verdicts.results import Results
 
 _COLUMNS = (
     *("claim", "variant", "model", "source", "revision", "role", "profile", "inputs", "layer"),
-    *("at_layer", "verdict", "estimate", "low", "high", "as_published", "reason"),
+    *("at_layer", "verdict", "estimate", "low", "high", "as_published", "reason", "check"),
 )
 
 
@@ -18,8 +18,11 @@ def render_csv(results: Results) -> str:
     writer = csv.writer(output)
     writer.writerow(_COLUMNS)
     for result in results.results:
-        low, high = result.interval or (None, None)
-        values = vars(result) | {"low": low, "high": high}
+        # Earlier releases gave a result its first check's numbers, whichever check decided it.
+        decisive = result.deciding_check or result
+        low, high = decisive.interval or (None, None)
+        values = vars(result) | {"estimate": decisive.estimate, "low": low, "high": high}
+        values["check"] = getattr(decisive, "name", None)
         writer.writerow(_inert(values[column]) for column in _COLUMNS)
     return output.getvalue()
 

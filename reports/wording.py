@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from refute.harness.verdicts.results import CONTROLS, CheckResult, Result, Results, number
+from refute.harness.verdicts.results import CONTROLS, Result, Results, number
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
 KINDS = ("Reproduction", "Generalisation", "Your own inputs, not the paper's", "Control")
@@ -35,28 +35,28 @@ def cell_id(result: Result) -> str:
 
 
 def verdict_words(result: Result) -> str:
-    words = result.verdict.replace("_", " ") + (" (marginal)" if result.marginal else "")
+    words = result.verdict.replace("_", " ")
     if result.ledger == "changed":
         return f"{words} (changed)"
     new = (result.verdict, result.ledger) == ("refuted", "unrecorded")
     return f"{words} (new)" if new else words
 
 
-def deciding_check(result: Result) -> CheckResult | None:
-    return next((check for check in result.checks if check.verdict == result.verdict), None)
-
-
 def short_number(result: Result) -> str:
-    check = deciding_check(result)
+    check = result.deciding_check
     return f"{number(check.estimate)}{check.unit}" if check else ""
 
 
-def evidence(result: Result) -> str:
+def decided_by(result: Result) -> str:
     """The number that decided a verdict, or the reason that there is none."""
-    if check := deciding_check(result):
-        parts = [f"{check.name}: {check.reading}.", result.note]
-    else:
-        parts = [result.note if result.checks else result.reason]
+    check = result.deciding_check
+    return f"{check.name}: {check.reading}" if check else result.reason
+
+
+def evidence(result: Result) -> str:
+    """That, with all that qualifies it."""
+    check = result.deciding_check
+    parts = [f"{decided_by(result)}.", check.caveat, result.note] if check else [result.reason]
     return " ".join(filter(None, [*parts, fragility(result)]))
 
 

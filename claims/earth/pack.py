@@ -1,11 +1,23 @@
-"""The sky paper's question, asked of the Earth. A worked example: it uses only the public API."""
+"""The sky paper's question, asked of the Earth. Countries are the independent unit."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from refute.harness import ATLAS_CHOICES, SMOLLM2_360M, Atlas, Pack, Places, Subject, Template
+from refute.harness import (
+    ATLAS_CHOICES,
+    SMOLLM2_360M,
+    Atlas,
+    Pack,
+    Paper,
+    Places,
+    Result,
+    Subject,
+    Template,
+    describe_contest,
+)
 
 TEMPLATES = [
     Template.parse(text)
@@ -23,6 +35,7 @@ with (Path(__file__).parent / "data/cities.csv").open(encoding="utf-8") as file:
     _ROWS = list(csv.DictReader(file))
 
 COUNTRIES = np.array([row["country"] for row in _ROWS])
+CONTINENTS = np.array([row["continent"] for row in _ROWS])
 CITIES = Places(
     [row["name"] for row in _ROWS],
     # A chart is cut where its longitude is 0, and a map of the world is cut at the date line.
@@ -32,7 +45,12 @@ CITIES = Places(
 
 
 def study(subject: Subject) -> Atlas:
-    return Atlas(subject, CITIES, TEMPLATES)
+    return Atlas(subject, CITIES, TEMPLATES, groups=COUNTRIES)
+
+
+def summarise(headlines: Sequence[Result]) -> str:
+    contests = [result for result in headlines if result.claim == "earth.beats_rivals"]
+    return describe_contest(contests, "globe")
 
 
 EARTH = Pack(
@@ -43,4 +61,11 @@ EARTH = Pack(
     default_model=SMOLLM2_360M,
     choices=ATLAS_CHOICES,
     about_names=True,
+    summarise=summarise,
+    paper=Paper(
+        untested=[
+            "Gurnee & Tegmark's own result: a ridge probe for latitude and longitude, on their "
+            "39,585 places, at the name's last token."
+        ]
+    ),
 )

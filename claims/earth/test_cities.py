@@ -1,17 +1,21 @@
 """Do a model's states place 1,000 cities on a globe?"""
 
+from functools import cache
+
 import numpy as np
 
-from refute.claims.earth.pack import CITIES, COUNTRIES, EARTH
+from refute.claims.earth.pack import CITIES, CONTINENTS, COUNTRIES, EARTH
 from refute.harness import (
-    SHARE,
     Atlas,
-    Check,
     DistanceRegression,
     Finding,
+    Requirement,
+    Rival,
     Where,
+    contest,
     globe_figures,
     no_seam,
+    sphere_rivals,
 )
 
 WIDTHS = {"top8": {"components": 8}, "top32": {"components": 32}}
@@ -21,7 +25,8 @@ SOURCE = "our addition, after the sky paper"
 @EARTH.claim(
     "A city's position is decodable above chance.",
     source=SOURCE,
-    rule="Held-out R² above 0 (smallest effect 0.05), and permutation p ≤ 0.05 over layers.",
+    rule="With its country held out, R² above 0 (smallest effect 0.05), and permutation p ≤ 0.05 "
+    "over layers.",
     where=Where.SOME,
     variants=WIDTHS,
 )
@@ -34,15 +39,44 @@ def test_decodable(earth: Atlas, components: int) -> Finding:
     )
 
 
+@cache
+def rivals() -> list[Rival]:
+    return list(sphere_rivals(CITIES, continents=CONTINENTS).values())
+
+
 @EARTH.claim(
-    "The code has all three dimensions of a globe.",
+    "Where all three axes are decodable, a globe explains them better than any rival does.",
     source=SOURCE,
-    rule="R² in the worst direction above 0 (smallest effect 0.05).",
-    where=Where.SOME,
+    rule="The globe's coordinates predict the decoded positions better than a flat chart, a "
+    "cylinder, any f(longitude) + g(latitude), a few regions, the continents, or those plus a flat "
+    "chart. The lead is 1 for a perfect globe and 0 for a tie (smallest effect 0.25), at the "
+    "layer of highest R².",
+    where=Where.BEST,
+    variants=WIDTHS,
+)
+def test_beats_rivals(earth: Atlas, components: int) -> Finding:
+    three_axes = earth.all_axes(components).holds
+    return Finding(
+        contest(earth, components, rivals()),
+        requires=Requirement(three_axes, "not all three axes are shown to be decodable"),
+        at=earth.best_layer(components),
+    )
+
+
+@EARTH.claim(
+    "The code is a globe: it has all three axes, and beats every rival.",
+    source=SOURCE,
+    rule="At the layer of highest R², R² in the worst direction is above 0 (smallest effect 0.05), "
+    "and there is a lead over each rival of `beats_rivals`.",
+    where=Where.BEST,
     variants=WIDTHS,
 )
 def test_globe(earth: Atlas, components: int) -> Finding:
-    return Finding([earth.all_axes(components)], measures=earth.decoding(components).curves)
+    return Finding(
+        [earth.all_axes(components), *contest(earth, components, rivals())],
+        at=earth.best_layer(components),
+        measures=earth.decoding(components).curves,
+    )
 
 
 @EARTH.claim(
@@ -77,13 +111,14 @@ def test_date_line(earth: Atlas, components: int) -> Finding:
 
 
 @EARTH.claim(
-    "Decoding survives holding out whole countries, from the PCA too.",
+    "Decoding survives holding out countries from the PCA too.",
     source=SOURCE,
-    rule="R² above 0 (smallest effect 0.05), resampling countries.",
+    rule="R² above 0 (smallest effect 0.05).",
     where=Where.SOME,
     variants=WIDTHS,
 )
 def test_unseen_countries(earth: Atlas, components: int) -> Finding:
-    decoding = earth.held_out(COUNTRIES, components)
-    r2 = earth.bootstrap.estimate(decoding.r2)
-    return Finding([Check(f"top-{components} R²", r2, SHARE)], measures=decoding.curves)
+    return Finding(
+        [earth.generalises(COUNTRIES, components)],
+        measures=earth.held_out(COUNTRIES, components).curves,
+    )

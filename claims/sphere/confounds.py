@@ -72,11 +72,11 @@ def last_words(sky: Sky) -> Array:
     return np.array([(t.after.split() or [""])[-1].lower() for t in sky.proximity.templates])
 
 
-def last_word_share(sky: Sky) -> Estimate:
+def last_word_share(sky: Sky, jackknife: Jackknife) -> Array:
     """The share of the top two components' variance that templates with one last word share.
 
     Two templates with different last words differ by that variance more than two with the same
-    word do. The resampled unit is the template.
+    word do. The resampled unit is the template, and the result is [resamples, layers].
     """
     words, scores = last_words(sky), sky.proximity.scores(2)
     same = (words[:, None] == words) & (words != "") & ~np.eye(len(words), dtype=bool)
@@ -85,7 +85,6 @@ def last_word_share(sky: Sky) -> Estimate:
         raise NotApplicable("it needs several templates that share a last word, and several others")
     means = scores.mean(axis=1, dtype=np.float64)
     halved = np.square(means[:, :, None] - means[:, None]).sum(axis=-1) / 2
-    jackknife = Jackknife(len(words))
     weights = jackknife.weights
     within, between = (
         np.einsum("ri,lij,rj->rl", weights, halved * pairs, weights, optimize=True)
@@ -93,4 +92,4 @@ def last_word_share(sky: Sky) -> Estimate:
         for pairs in kinds
     )
     of_objects = weighted_mean(weights, scores.var(axis=1).sum(axis=-1).T)
-    return jackknife.estimate(ratio(between - within, between + of_objects))
+    return ratio(between - within, between + of_objects)

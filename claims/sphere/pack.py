@@ -13,7 +13,20 @@ SPHERE = Pack(
     citation="Berdnikov & Liokumovich, arXiv:2607.27092",
     study=Sky,
     default_model=SMOLLM2_1_7B,
-    paper=Paper(models=SEVEN),
+    paper=Paper(
+        models=SEVEN,
+        untested=[
+            "That the sphere is irreducible in every sense. We test products of right ascension "
+            "and declination, and cylinders on any axis, but not products in other coordinates.",
+            "That it is the first curved, irreducible manifold of more than one dimension.",
+            "That it reflects proximity in text, and is no echo of coordinate strings.",
+            "That prompts work best when they ask about the nearest vicinity and mention the night "
+            "(Appendix C). We compare only the paper's two lists.",
+            "That a direct fit to right ascension and declination lines up with the sphere "
+            "(footnote 3). Its R² is reported, with no verdict.",
+            "That two templates tilt mildly along the type direction (Appendix F).",
+        ],
+    ),
     options=[
         Option("objects", "your own sky catalogue (CSV)"),
         Option("prompts", "your own sky templates, one a line"),
@@ -27,8 +40,9 @@ SPHERE = Pack(
     about_names=True,
     summarise=summarise,
     order=(
-        *("r2", "angular_error", "above_chance", "all_axes", "strict_holdout", "rises_with_depth"),
-        *("generic_prompts", "flat_chart", "sphere_weight", "seam", "radial_distance"),
-        *("radial_type", "radial_frequency", "type_direction", "last_word_direction"),
+        *("r2", "angular_error", "above_chance", "all_axes", "beats_rivals", "irreducible"),
+        *("strict_holdout", "rises_with_depth", "components_2_to_4", "generic_prompts"),
+        *("generic_decay", "flat_chart", "sphere_weight", "seam", "radial_distance", "radial_type"),
+        *("radial_frequency", "radial_brightness", "type_direction", "last_word_direction"),
     ),
 )

@@ -12,11 +12,13 @@ from refute.harness import (
     Atlas,
     NotApplicable,
     Requirement,
+    Rival,
     Subject,
     Template,
     digest,
     holds_somewhere,
     read_templates,
+    sphere_rivals,
 )
 
 WIDTHS = (4, 8, 32, 128)
@@ -86,9 +88,23 @@ class Sky:
         own = self.subject.settings.options.keys() & {"objects", "prompts"}
         return self.catalogue.is_the_papers and not own
 
-    def sphere(self, components: int) -> Requirement:
-        reason = f"there is no sphere in the top {components} components (all_axes does not hold)"
+    def reproduces(self, model: str) -> bool:
+        """Whether this is that published model on the paper's inputs, with its own rule."""
+        is_trained = self.subject.source != "untrained"
+        return self.subject.name == model and is_trained and self.is_the_papers
+
+    @cached_property
+    def rivals(self) -> dict[str, Rival]:
+        return sphere_rivals(self.catalogue)
+
+    def has_three_axes(self, components: int) -> Requirement:
+        reason = f"the top {components} components are not shown to hold all three axes"
         return Requirement(self.proximity.all_axes(components).holds, reason)
+
+    def has_position(self, components: int) -> Requirement:
+        decodable = np.all([check.holds for check in self.proximity.above_chance(components)], 0)
+        reason = f"position is not shown to be decodable from the top {components} components"
+        return Requirement(decodable, reason)
 
     def need_signal(self) -> None:
         """Where nothing is decodable, every absence would pass."""

@@ -2,32 +2,40 @@
 
 from collections.abc import Sequence
 
-from refute.harness import Result
+from refute.harness import Result, describe_contest
 
 
 def summarise(headlines: Sequence[Result]) -> str:
     by_title = {result.title.removeprefix("sphere."): result for result in headlines}
-    sentences = [_presence(by_title), _comparison(by_title.get("r2"))]
+    contests = [result for result in headlines if result.claim == "sphere.beats_rivals"]
+    sentences = [
+        _presence(by_title),
+        describe_contest(contests, "sphere"),
+        _comparison(by_title.get("r2")),
+    ]
     return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _presence(results: dict[str, Result]) -> str:
-    axes = [r for title, r in results.items() if title.startswith("all_axes") and r.checks]
-    chance = [r for title, r in results.items() if title.startswith("above_chance") and r.checks]
-    if sphere := next((result for result in axes if result.verdict == "holds"), None):
-        width = sphere.params["components"]
-        return f"A sphere is there, in the top {width} principal components: {_strength(sphere)}."
-    widths = " or ".join(str(result.params["components"]) for result in axes)
-    doubt = ""
-    if axes:
-        undecided = any(result.verdict == "inconclusive" for result in axes)
-        opening = "The data do not settle whether there is a" if undecided else "There is no"
-        doubt = f"{opening} full sphere in the top {widths} principal components. "
-    if found := [result for result in chance if result.verdict == "holds"]:
-        best = max(found, key=lambda result: result.estimate or 0)
-        width = best.params["components"]
-        return f"{doubt}Position is decodable from the top {width}: {_strength(best)}."
-    return f"{doubt}Position is not shown to be decodable." if chance else doubt.strip()
+    def measured(name: str) -> list[Result]:
+        return [r for title, r in results.items() if title.split()[0] == name and r.checks]
+
+    def best(name: str) -> Result | None:
+        held = [result for result in measured(name) if result.verdict == "holds"]
+        return max(held, key=lambda result: result.measures["r2"], default=None)
+
+    if found := best("all_axes"):
+        return f"Position is decodable along all three axes {_place(found)}."
+    axes = " Not all three axes are shown to be." if measured("all_axes") else ""
+    if found := best("above_chance"):
+        return f"Position is decodable {_place(found)}.{axes}"
+    if measured("above_chance"):
+        return "Position is not shown to be decodable."
+    return "Position is not shown to be decodable along all three axes." if axes else ""
+
+
+def _place(result: Result) -> str:
+    return f"in the top {result.params['components']} principal components: {_strength(result)}"
 
 
 def _strength(result: Result) -> str:

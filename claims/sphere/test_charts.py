@@ -15,7 +15,7 @@ from refute.harness import (
     Published,
     Where,
     chart_r2,
-    discount,
+    max_t,
     no_seam,
 )
 
@@ -33,7 +33,6 @@ def regression(sky: Sky, components: int) -> DistanceRegression:
     source="Appendix E.1, Figure 10",
     rule="The paper asks β_RA ≤ 0, which a true sphere meets half the time. We ask "
     "β_RA ≤ (β_y + β_z)/6, at the layer of highest R².",
-    threshold="paper",
     where=Where.BEST,
     published=Published("β_RA ≤ 0", SEVEN),
     variants=BOTH_WIDTHS,
@@ -54,7 +53,7 @@ def test_flat_chart(sky: Sky, components: int) -> Finding:
 
 
 @SPHERE.claim(
-    "The two coordinates that only a sphere has do get weight.",
+    "The two coordinates that a sphere has, and a flat chart lacks, do get weight.",
     source="Appendix E.1, Figure 10",
     rule="β_y + β_z above 0 (smallest effect 0.05), at the layer of highest R².",
     where=Where.BEST,
@@ -65,9 +64,8 @@ def test_sphere_weight(sky: Sky, components: int) -> Finding:
     # A layer with a lucky R² has a lucky weight too, so the pick is corrected for.
     weight = regression(sky, components).sphere_weight
     return Finding(
-        [Check("β_y + β_z", discount(weight), SHARE)],
+        [Check("β_y + β_z", max_t(weight), SHARE)],
         at=sky.proximity.best_layer(components),
-        as_published=weight.value > 0,
     )
 
 

@@ -5,7 +5,16 @@ from refute.claims.sphere.confounds import TypeAxis, last_word_share
 from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import MISTRAL_LARGE
 from refute.claims.sphere.study import Sky
-from refute.harness import SHARE, Check, Finding, Published, Requirement, Where
+from refute.harness import (
+    SHARE,
+    Check,
+    Finding,
+    Jackknife,
+    NotApplicable,
+    Published,
+    Requirement,
+    Where,
+)
 
 
 @SPHERE.claim(
@@ -25,25 +34,33 @@ def test_type_direction(sky: Sky) -> Finding:
     return Finding(
         [Check("type's lead over the sky", lead, SHARE), Check("template shift", shift, SHARE)],
         at=sky.proximity.best_layer(8),
-        as_published=(lead.value > 0) & (shift.value > 0),
         figures=lambda: figures.type_axis(sky, axis),
     )
 
 
 @SPHERE.claim(
-    "In late layers, a leading component follows the prompt's last word.",
+    "In late layers, a leading component emerges that follows the prompt's last word.",
     source="Appendix F, Figure 13b",
-    rule="The last word explains a share of the top two components' variance (smallest effect "
-    "0.05), at some layer in the last third.",
+    rule="At some layer in the last third, the last word explains a share of the top two "
+    "components' variance, and more than it does over the middle third (smallest effects 0.05).",
     where=Where.SOME,
-    published=Published("layers 79–87", [MISTRAL_LARGE]),
+    published=Published("it surfaces in layers 79–87 of 88", [MISTRAL_LARGE]),
 )
 def test_last_word_direction(sky: Sky) -> Finding:
-    share = last_word_share(sky)
+    sky.subject.need_all_layers()
+    middle = (sky.layers > 0) & ~sky.early & ~sky.late
+    if not middle.any() or len(sky.proximity.templates) < 2:
+        raise NotApplicable("it needs at least three blocks, and several templates")
+    jackknife = Jackknife(len(sky.proximity.templates))
+    shares = last_word_share(sky, jackknife)
+    share = jackknife.estimate(shares)
+    rise = jackknife.estimate(shares - shares[:, middle].mean(axis=1, keepdims=True))
     return Finding(
-        [Check("the last word's share", share, SHARE)],
+        [
+            Check("the last word's share", share, SHARE),
+            Check("its rise from the middle third", rise, SHARE),
+        ],
         requires=Requirement(sky.late, "the claim is about the last third of the blocks"),
-        as_published=(share.value > 0) & sky.late,
         measures={"share": share.value},
         figures=lambda: figures.last_word(sky, share),
     )

@@ -1,10 +1,21 @@
 """§3.1: position on the sky can be read linearly from the leading principal components."""
 
+import numpy as np
+
 from refute.claims.sphere import figures
 from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import BEST_ANGLE, GPT_OSS, SEVEN, SIX
 from refute.claims.sphere.study import BOTH_WIDTHS, WIDTHS, Sky, at_widths
-from refute.harness import SHARE, Bound, Check, Finding, Published, Where, lowest
+from refute.harness import (
+    Bound,
+    Check,
+    Estimate,
+    Finding,
+    NotApplicable,
+    Published,
+    Where,
+    separation,
+)
 
 TOP_8 = {"": {"components": 8}}
 
@@ -20,11 +31,11 @@ TOP_8 = {"": {"components": 8}}
 )
 def test_r2(sky: Sky, components: int) -> Finding:
     r2 = sky.proximity.r2(components)
-    reverse = sky.subject.name == GPT_OSS.repo
+    reverse = sky.reproduces(GPT_OSS.repo)
     return Finding(
         [Check("top-8 R²", r2, Bound(at_most=0.65) if reverse else Bound(at_least=0.65))],
         where=Where.EVERY if reverse else None,
-        as_published=(r2.value >= 0.65) != reverse,
+        as_published=None if reverse else r2.value >= 0.65,
         measures=sky.proximity.decoding(components).curves,
         figures=lambda: figures.sphere(sky, components),
     )
@@ -34,7 +45,8 @@ def test_r2(sky: Sky, components: int) -> Finding:
     "In the top 8 components, the median held-out error falls to 12°–21°.",
     source="Abstract, Figure 11",
     rule="Error ≤ 22° (the paper's worst is 21.5°); a published model must also come within 1.5° "
-    "of its own value. For gpt-oss, the reverse: above 22° at every layer.",
+    "of its own value. For gpt-oss, the reverse: above 22° at every layer. Guessing the "
+    "centre of the catalogue must be off by at least 44°.",
     where=Where.SOME,
     published=Published(
         "12°–21°",
@@ -45,18 +57,35 @@ def test_r2(sky: Sky, components: int) -> Finding:
     variants=TOP_8,
 )
 def test_angular_error(sky: Sky, components: int) -> Finding:
+    vectors = sky.catalogue.vectors
+    if (guess := np.median(separation(vectors, vectors.mean(axis=0)))) < 2 * 22:
+        raise NotApplicable(
+            f"the objects are close together, and guessing their centre is off by only {guess:.0f}°"
+        )
     decoding = sky.proximity.decoding(components)
     angle = sky.proximity.bootstrap.estimate(decoding.median_angle)
-    reverse = sky.subject.name == GPT_OSS.repo
+    reverse = sky.reproduces(GPT_OSS.repo)
     own = []
-    if sky.subject.name in BEST_ANGLE and sky.is_the_papers:
+    if (
+        sky.subject.name in BEST_ANGLE
+        and sky.reproduces(sky.subject.name)
+        and sky.subject.has_all_layers
+    ):
+        # On the same weights and objects, there is no sampling error between us and the paper.
         _, target = BEST_ANGLE[sky.subject.name]
-        own = [Check("the least error", lowest(angle), Bound(target - 1.5, target + 1.5), "°")]
+        own = [
+            Check(
+                "the least error",
+                Estimate.exact(angle.value.min()),
+                Bound(target - 1.5, target + 1.5),
+                "°",
+            )
+        ]
     return Finding(
         [Check("median error", angle, Bound(at_least=22) if reverse else Bound(at_most=22), "°")],
         overall=own,
         where=Where.EVERY if reverse else None,
-        as_published=(angle.value <= 21.5) != reverse,
+        as_published=None if reverse else angle.value <= 21.5,
         measures=decoding.curves,
     )
 
@@ -64,7 +93,8 @@ def test_angular_error(sky: Sky, components: int) -> Finding:
 @SPHERE.claim(
     "Position is decodable above chance.",
     source="§2.1, §3.1",
-    rule="R² above 0 (smallest effect 0.05), and permutation p ≤ 0.05 corrected over layers.",
+    rule="R² above 0 (smallest effect 0.05), and permutation p ≤ 0.05 corrected over layers. It "
+    "is refuted only if a tuned ridge finds nothing either.",
     where=Where.SOME,
     published=Published("significant in six of seven models", SIX),
     variants=at_widths(*WIDTHS),
@@ -72,14 +102,13 @@ def test_angular_error(sky: Sky, components: int) -> Finding:
 def test_above_chance(sky: Sky, components: int) -> Finding:
     return Finding(
         sky.proximity.above_chance(components),
-        as_published=sky.proximity.r2(components).value > 0,
         measures=sky.proximity.decoding(components).curves
         | {"null": sky.proximity.null_r2(components)},
     )
 
 
 @SPHERE.claim(
-    "The code spans all three dimensions.",
+    "Position is decodable along all three axes, which a flat map would not allow.",
     source="our addition: a flat map already scores a sphere R² of about 0.5",
     rule="R² in the worst direction above 0 (smallest effect 0.05).",
     where=Where.SOME,
@@ -101,6 +130,8 @@ def test_all_axes(sky: Sky, components: int) -> Finding:
     variants=BOTH_WIDTHS,
 )
 def test_strict_holdout(sky: Sky, components: int) -> Finding:
-    decoding = sky.proximity.held_out(sky.catalogue.regions, components)
-    r2 = sky.proximity.bootstrap.estimate(decoding.r2)
-    return Finding([Check(f"top-{components} R²", r2, SHARE)], measures=decoding.curves)
+    regions = sky.catalogue.regions
+    return Finding(
+        [sky.proximity.generalises(regions, components)],
+        measures=sky.proximity.held_out(regions, components).curves,
+    )

@@ -7,7 +7,7 @@ from refute.claims.sphere.pack import SPHERE
 from refute.claims.sphere.published import LLAMA_70B, SIX
 from refute.claims.sphere.radius import radial_correlation
 from refute.claims.sphere.study import BOTH_WIDTHS, Sky
-from refute.harness import CORRELATION, Absence, Check, Finding, Published, Where
+from refute.harness import CORRELATION, Absence, Check, Effect, Finding, Published, Where
 
 
 @SPHERE.claim(
@@ -23,7 +23,7 @@ def test_radial_distance(sky: Sky, components: int) -> Finding:
     found = radial_correlation(sky, components, distance, sky.catalogue.stars, ranks=True)
     return Finding(
         [Check("ρ of radius with distance", found.estimate, Absence(0.4))],
-        requires=sky.sphere(components),
+        requires=sky.has_three_axes(components),
         at=sky.sharpest_layer(components),
         as_published=~found.significant,
         measures={"length_correlation": found.length, "length_p": found.p},
@@ -52,10 +52,13 @@ def test_radial_type(sky: Sky, components: int) -> Finding:
             Check("r of radius with being a constellation", constellations.estimate, CORRELATION),
             Check("r of closeness with being a star", -stars.estimate, CORRELATION),
         ],
-        requires=sky.sphere(components),
+        requires=sky.has_three_axes(components),
         at=sky.sharpest_layer(components),
         # The paper prints I(∗) > 0 for "stars closer", which must mean < 0.
-        as_published=(constellations.length > 0) & constellations.significant & (stars.length < 0),
+        as_published=(constellations.length > 0)
+        & (stars.length < 0)
+        & constellations.significant
+        & stars.significant,
         measures={"length_correlation": constellations.length, "other_r": others.estimate.value},
         figures=lambda: figures.radial(sky, components),
     )
@@ -65,23 +68,39 @@ def test_radial_type(sky: Sky, components: int) -> Finding:
     "More frequent names lie closer, mainly among constellations.",
     source="Appendix E.2, Figure 11",
     rule="Among constellations, closeness correlates with Zipf frequency (smallest effect 0.2), "
-    "at the layer of least error. Stars' frequency and brightness are reported beside it.",
+    "at the layer of least error. The same for stars is reported beside it.",
     where=Where.BEST,
-    published=Published("frequent names slightly closer; bright stars slightly farther", SIX),
+    published=Published("frequent names slightly closer", SIX),
     variants=BOTH_WIDTHS,
 )
 def test_radial_frequency(sky: Sky, components: int) -> Finding:
     catalogue, zipf = sky.catalogue, sky.catalogue.column("zipf")
     found = radial_correlation(sky, components, zipf, catalogue.constellations)
-    beside = {"star_frequency_r": zipf, "star_brightness_r": -catalogue.column("magnitude")}
+    stars = radial_correlation(sky, components, zipf, catalogue.stars)
     return Finding(
         [Check("r of closeness with frequency", -found.estimate, CORRELATION)],
-        requires=sky.sphere(components),
+        requires=sky.has_three_axes(components),
         at=sky.sharpest_layer(components),
         as_published=(found.length < 0) & found.significant,
-        measures={"length_correlation": found.length}
-        | {
-            name: radial_correlation(sky, components, values, catalogue.stars).estimate.value
-            for name, values in beside.items()
-        },
+        measures={"length_correlation": found.length, "star_frequency_r": stars.estimate.value},
+    )
+
+
+@SPHERE.claim(
+    "Brighter stars lie slightly farther out.",
+    source="§3.3, Appendix E.2, Figure 11",
+    rule="Among stars, the radius correlates with brightness, at the layer of least error. The "
+    "paper calls the effect weak, so the smallest that counts is 0.1.",
+    where=Where.BEST,
+    published=Published("mostly positive, but weak and of low significance", SIX),
+    variants=BOTH_WIDTHS,
+)
+def test_radial_brightness(sky: Sky, components: int) -> Finding:
+    brightness = -sky.catalogue.column("magnitude")
+    found = radial_correlation(sky, components, brightness, sky.catalogue.stars)
+    return Finding(
+        [Check("r of radius with brightness", found.estimate, Effect(0.1))],
+        requires=sky.has_three_axes(components),
+        at=sky.sharpest_layer(components),
+        measures={"length_correlation": found.length, "length_p": found.p},
     )

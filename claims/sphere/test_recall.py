@@ -40,7 +40,7 @@ def test_recall(sky: Sky) -> Finding:
     given = np.array([to_vectors(*np.array(p)) if p else np.zeros(3) for p in positions])
     errors = separation(given, sky.catalogue.vectors[points])
     share = Estimate.proportion(int((errors <= 1).sum()), len(errors))
-    most = 0.7 if sky.subject.name == GPT_OSS.repo else 0.5
+    most = 0.7 if sky.reproduces(GPT_OSS.repo) else 0.5
     return Finding(
         [Check("the share within 1°", share, Bound(at_least=np.nextafter(most, 1)))],
         as_published=bool(share.value[0] > most),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refute.harness.analysis.influence import PCAInfluence
-from refute.harness.analysis.regression import LeaveGroupOut, LeaveOneOut
+from refute.harness.analysis.regression import LeaveGroupOut, LeaveOneOut, held_out_fit
 from refute.harness.stats.permutations import permutations
 from refute.harness.support.arrays import Array
 
@@ -12,8 +12,7 @@ def leave_each_out(
     scores: Array, targets: Array, groups: Array, components: int, seed: int
 ) -> dict[str, Array]:
     """From scores [items, templates, width]. The seed gives each layer the same permutations."""
-    kept, count = scores[..., :components], groups.max() + 1
-    fit = LeaveOneOut(kept) if count == len(groups) else LeaveGroupOut(kept, groups)
+    fit, count = held_out_fit(scores[..., :components], groups), groups.max() + 1
     return {
         "predictions": fit.predict(targets),
         "null": permuted_r2(fit, targets, groups, permutations(count, seed)),
@@ -22,9 +21,9 @@ def leave_each_out(
 
 
 def leave_folds_out(scores: Array, targets: Array, groups: Array, folds: Array) -> dict[str, Array]:
-    """From each fold's scores, [folds, items, templates, k]. `folds` has one entry a group."""
+    """From each fold's scores, [folds, items, templates, k]. `folds` has one entry an item."""
     parts = [
-        LeaveGroupOut(features, groups, np.flatnonzero(folds == fold)).predict(targets)
+        LeaveGroupOut(features, groups, np.unique(groups[folds == fold])).predict(targets)
         for fold, features in enumerate(scores)
     ]
     return {"predictions": np.sum(parts, axis=0)}

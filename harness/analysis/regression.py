@@ -4,10 +4,23 @@ The closed form is that of the PRESS residuals (Allen, Technometrics, 1974), in 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from refute.harness.support.arrays import Array
+
+# Where the other objects have less than this share of a direction's variance, what they have is
+# the rounding error of float32 states. A fit to that would be extrapolated a thousandfold.
+_UNSPANNED = 1e-5
+
+
+def held_out_fit(features: Array, groups: Array) -> "LeaveOneOut | LeaveGroupOut":
+    """The faster of the two that serves these features [objects, rows, k]."""
+    if groups.max() + 1 == len(groups):
+        with suppress(np.linalg.LinAlgError):
+            return LeaveOneOut(features)
+    return LeaveGroupOut(features, groups)
 
 
 class LeaveOneOut:
@@ -23,11 +36,8 @@ class LeaveOneOut:
         basis = _orthonormal_design(features.reshape(objects * rows, -1))
         basis = basis.reshape(objects, rows, -1)
         spared = np.eye(rows) - basis @ basis.mT
-        if np.linalg.eigvalsh(spared).min() < 1e-9:
-            # A direction that only one object has: without it, a refit gives that direction no
-            # weight. A vanishing ridge takes the same limit.
-            basis = basis * np.sqrt(1 - 1e-9)
-            spared = np.eye(rows) - basis @ basis.mT
+        if np.linalg.eigvalsh(spared).min() < _UNSPANNED:
+            raise np.linalg.LinAlgError("one object has a direction to itself; use LeaveGroupOut")
         inverse = np.linalg.inv(spared)
         self._sums = basis.sum(axis=1)  # [objects, p]
         self._own = inverse.sum(axis=2)  # [objects, rows]
@@ -65,7 +75,7 @@ class LeaveGroupOut:
         self._grams = np.stack([rows.T @ rows for rows in own])
         # A direction that only one group has gets no weight in the fit without that group.
         spared, axes = np.linalg.eigh(np.eye(basis.shape[1]) - self._grams)
-        self._inverses = axes / np.where(spared > 1e-9, spared, np.inf)[:, None] @ axes.mT
+        self._inverses = axes / np.where(spared > _UNSPANNED, spared, np.inf)[:, None] @ axes.mT
 
     def predict(self, targets: Array) -> Array:
         """[objects, d] to held-out predictions [objects, rows, d]."""

@@ -1,12 +1,14 @@
 """Named items with known coordinates, put to a model in templates, and decoded from its states."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refute.harness.analysis.layer_fits import leave_each_out, leave_folds_out
+from refute.harness.analysis.ridge import tuned_ridge
 from refute.harness.cache.states import States
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.manifolds.decoding import Decoding
@@ -107,30 +109,64 @@ class Decoder:
         """How many principal components there are."""
         return int(self._layer(self.subject.layers[0]).shape[-1])
 
-    def decoding(self, components: int) -> Decoding:
-        """Each group's items, predicted by a regression fitted on all the other groups."""
+    def decoding(self, components: int, groups: ArrayLike | None = None) -> Decoding:
+        """Each group's items, predicted by least squares on all the other groups."""
+        labels = self.groups if groups is None else self._numbered(groups)
         if self._choice == "pca_in_fold":
-            return self.held_out(self.groups, components)
-        return self._leave_each_out(components)[0]
+            return self.held_out(labels, components)
+        return self._leave_each_out(components, labels)[0]
+
+    def ridge(self, components: int, groups: ArrayLike | None = None) -> Decoding:
+        """The same by ridge regression, tuned inside 8 folds. It does not overfit a wide PCA."""
+        labels = self.groups if groups is None else self._numbered(groups)
+
+        def compute() -> Decoding:
+            options = {"targets": self.coordinates, "folds": self.folds(labels, _FOLDS)}
+            fits = [
+                self.subject.remember(tuned_ridge, scores=scores[..., :components], **options)
+                for scores in self.by_layer()
+            ]
+            predictions = np.stack([fit["predictions"] for fit in fits])
+            return replace(self._leave_each_out(components, labels)[0], predictions=predictions)
+
+        return self.subject.once((self, "ridge", components, labels.tobytes()), compute)
 
     def r2(self, components: int) -> Estimate:
         """Held-out R² at each layer, averaged over the coordinates."""
         return self.bootstrap.estimate(self.decoding(components).r2)
 
     def above_chance(self, components: int) -> list[Check]:
-        """R² above 0, and a permutation test. The test alone would pass a negative R²."""
-        decoding, null = self._leave_each_out(components)
-        r2 = Check(f"top-{components} R²", self.r2(components), SHARE)
-        return [r2, significance(decoding.r2[0], null)]
+        """R² above 0, and a permutation test. The test alone would pass a negative R².
+
+        This check and the next two are refuted only where a ridge finds nothing either.
+        """
+        decoding, null = self._leave_each_out(components, self.groups)
+        found = self.decoding(components).r2, self.ridge(components).r2
+        return [self._is_there(f"top-{components} R²", *found), significance(decoding.r2[0], null)]
 
     def all_axes(self, components: int) -> Check:
         """R² above 0 in the direction of the coordinates that is decoded worst."""
-        worst = self.bootstrap.estimate(self.decoding(components).worst_r2)
-        return Check(f"top-{components} R² in the worst direction", worst, SHARE)
+        found = self.decoding(components).worst_r2, self.ridge(components).worst_r2
+        return self._is_there(f"top-{components} R² in the worst direction", *found)
 
-    def null_r2(self, components: int) -> Array:
-        """For each layer, the 95th percentile of R² when coordinates are dealt out at random."""
-        return np.asarray(np.quantile(self._leave_each_out(components)[1], 0.95, axis=0))
+    def generalises(self, groups: ArrayLike, components: int) -> Check:
+        """R² above 0 on groups that neither the regression nor the PCA has seen."""
+        found = self.held_out(groups, components).r2, self.ridge(components, groups).r2
+        return self._is_there(f"top-{components} R²", *found)
+
+    def _is_there(self, name: str, least_squares: Array, ridge: Array) -> Check:
+        second = Check("a tuned ridge's", self.bootstrap.estimate(ridge), SHARE)
+        return Check(name, self.bootstrap.estimate(least_squares), SHARE, second_opinion=second)
+
+    def null_r2(self, components: int, quantile: float = 0.95) -> Array:
+        """For each layer, a quantile of R² when the coordinates are dealt out at random."""
+        null = self._leave_each_out(components, self.groups)[1]
+        return np.asarray(np.quantile(null, quantile, axis=0))
+
+    def folds(self, groups: Array, count: int) -> Array:
+        """[items]: a fold for each item, with whole groups dealt out at random."""
+        dealt = np.random.default_rng(self.subject.settings.seed).permutation(groups.max() + 1)
+        return np.asarray(dealt[groups] % count)
 
     def best_layer(self, components: int) -> int:
         """The layer of highest R²."""
@@ -145,15 +181,15 @@ class Decoder:
         if labels.max() + 1 < _FOLDS:
             raise NotApplicable(f"it needs at least {_FOLDS} groups to hold out")
         self._need(components)
-        key = self, labels.tobytes(), components
+        key = self, "held out", labels.tobytes(), components
         return self.subject.once(key, lambda: self._held_out(labels, components))
 
     def _held_out(self, labels: Array, components: int) -> Decoding:
         from refute.harness.analysis.pca import held_out_scores
 
         seed, targets = self.subject.settings.seed, self.coordinates
-        folds = np.random.default_rng(seed).permutation(labels.max() + 1) % _FOLDS
-        rows = np.repeat(folds[labels], len(self._all_templates))
+        folds = self.folds(labels, _FOLDS)
+        rows = np.repeat(folds, len(self._all_templates))
         predictions = []
         for layer in self.subject.layers:
             # Narrower fits are leading columns of a wider one, so 8 and 32 share their PCA.
@@ -165,14 +201,14 @@ class Decoder:
                 leave_folds_out, scores=grids, targets=targets, groups=labels, folds=folds
             )
             predictions.append(fit["predictions"])
-        influence = self._leave_each_out(components)[0].influence
+        influence = self._leave_each_out(components, labels)[0].influence
         return Decoding(np.stack(predictions), targets, Bootstrap(labels, seed).weights, influence)
 
-    def _leave_each_out(self, components: int) -> tuple[Decoding, Array]:
+    def _leave_each_out(self, components: int, labels: Array) -> tuple[Decoding, Array]:
         """With the null R², [permutations, layers]."""
 
         def compute() -> tuple[Decoding, Array]:
-            options = {"targets": self.coordinates, "groups": self.groups, "components": components}
+            options = {"targets": self.coordinates, "groups": labels, "components": components}
             seed, remember = self.subject.settings.seed, self.subject.remember
             fits = [
                 remember(leave_each_out, scores=s, seed=seed, **options) for s in self.by_layer()
@@ -182,11 +218,11 @@ class Decoder:
                 for part in ("predictions", "influence", "null")
             )
             return Decoding(
-                predictions, self.coordinates, self.bootstrap.weights, influence
+                predictions, self.coordinates, Bootstrap(labels, seed).weights, influence
             ), null.T
 
         self._need(components)
-        return self.subject.once((self, components), compute)
+        return self.subject.once((self, components, labels.tobytes()), compute)
 
     def _need(self, components: int) -> None:
         if components > self.width:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from refute.harness.analysis.regression import LeaveOneOut
+from refute.harness.analysis.regression import held_out_fit
 from refute.harness.errors import NotApplicable
 from refute.harness.manifolds.atlas import Atlas
 from refute.harness.stats.estimates import Estimate, Jackknife, numbered
@@ -105,5 +105,5 @@ def no_seam(atlas: Atlas, components: int, name: str) -> Check:
 def chart_r2(atlas: Atlas, components: int) -> Array:
     """[layers, 2]: held-out R² of a direct linear fit to longitude and to latitude."""
     chart = np.column_stack([atlas.places.longitude, atlas.places.latitude])
-    errors = [LeaveOneOut(layer).squared_error(chart) for layer in atlas.scores(components)]
+    errors = [held_out_fit(s, atlas.groups).squared_error(chart) for s in atlas.scores(components)]
     return np.asarray(1 - np.array(errors) / chart.var(axis=0))

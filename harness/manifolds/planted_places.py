@@ -1,28 +1,65 @@
-"""The part of a planted world that puts places on a sphere, or on a flat chart."""
+"""The part of a planted world that puts places on a sphere, or on one of its rivals."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from refute.harness.cache.states import States
 from refute.harness.manifolds.globe import to_angles
+from refute.harness.stats.estimates import numbered
 from refute.harness.subjects.planted import drift, rotation
-from refute.harness.support.arrays import Array
+from refute.harness.support.arrays import Array, unit
 
-WIDTH = 48
-_NUISANCE = 1.4 * 0.95 ** np.arange(12)  # spreads of what else differs between objects
+WIDTH = 160
+# The spreads of what else differs between objects. The long tail is what a wide fit overfits.
+_NUISANCE = np.concatenate([1.4 * 0.95 ** np.arange(12), 2.7 / np.sqrt(np.arange(13, 141))])
 _LAYER_CORRELATION = 0.8
 
 
 def place_code(
     random: np.random.Generator, vectors: Array, groups: Array, flat: float, lookup: float
 ) -> Array:
-    """[objects, 3]: the sphere, blended with a flat chart and with a random code for each group."""
-    angles = np.column_stack(to_angles(vectors))
-    longitude, latitude = ((angles - angles.mean(axis=0)) / angles.std(axis=0) / np.sqrt(3)).T
+    """[objects, 3]: the sphere, blended with a flat chart and with a random code for each group.
+
+    `flat` and `lookup` are the shares of those two, from 0 to 1.
+    """
+    longitude, latitude = _like_a_sphere(np.column_stack(to_angles(vectors))).T
     chart = np.column_stack([latitude, -longitude, np.zeros(len(vectors))])
-    labels = np.unique(groups, return_inverse=True)[1]
+    labels = numbered(groups)
     arbitrary = random.standard_normal((labels.max() + 1, 3))[labels] / np.sqrt(3)
     code = (1 - flat) * vectors + flat * chart
     return np.asarray(np.sqrt(1 - lookup) * code + np.sqrt(lookup) * arbitrary)
+
+
+def rival_code(
+    random: np.random.Generator, vectors: Array, shape: str, labels: ArrayLike | None = None
+) -> Array:
+    """[objects, d]: places on a shape that is no sphere, but from which much of one can be decoded.
+
+    `shape` is "cylinder", "tilted cylinder", "torus", "rolled sheet", "latitude", "labels" or
+    "labels and chart". Without `labels`, those are six regions around random centres.
+    """
+    if shape == "tilted cylinder":
+        return rival_code(random, vectors @ rotation(random, 3, 3), "cylinder")
+    if labels is None:
+        labels = (vectors @ unit(random.standard_normal((6, 3))).T).argmax(axis=1)
+    one_hot = np.equal.outer(np.unique(labels), labels)
+    lon, lat = np.radians(to_angles(vectors))
+    columns = {
+        "cylinder": [lat, np.sin(lon), np.cos(lon)],
+        "torus": [np.sin(2 * lat), np.sin(lon), np.cos(lon), np.cos(2 * lat)],
+        "rolled sheet": [lat, np.sin(0.75 * lon), np.cos(0.75 * lon)],
+        "latitude": [lat, np.sin(lat), np.sin(2 * lat)],
+        "labels": list(one_hot),
+        "labels and chart": [lat, lon, *one_hot],
+    }
+    return _like_a_sphere(np.column_stack(columns[shape]).astype(float))
+
+
+def blend(code: Array, other: Array, share: float) -> Array:
+    """The code that is `share` of the way to another, which may have more dimensions."""
+    if not share:
+        return code
+    return np.asarray((1 - share) * np.pad(code, [(0, 0), (0, other.shape[1] - 3)]) + share * other)
 
 
 def planted_states(
@@ -32,24 +69,48 @@ def planted_states(
     rivals: Array,
     spread: float = 1.8,
     noise: Array | float = 1.0,
+    groups: ArrayLike | None = None,
 ) -> States:
-    """States in which `code` [objects, 3] can be read with an R² of `quality` [layers].
+    """States in which a code can be read with a known R², hidden among other directions.
 
-    `rivals` [layers, objects, templates, k] are other directions, and `noise` scales each
-    object's errors. An object's prompts share most of their error, as do neighbouring layers.
+    An object's prompts share most of their error, and so do neighbouring layers.
+
+    Args:
+        random: Draws the errors.
+        code: [objects, d], with a variance near 1/3 in each column, as a unit sphere has.
+        quality: [layers], the R².
+        rivals: [layers, objects, templates, k], other directions that the states should have.
+        spread: The code's standard deviation. The largest of the other directions has 1.4.
+        noise: Scales each object's errors.
+        groups: A label for each object. A group's objects then share half of their own error.
+
+    Example:
+        >>> planted_states(random, places.vectors, np.array([0, 0.8]), np.zeros((2, 188, 25, 0)))
     """
     layers, objects, templates, _ = rivals.shape
 
     def normal(*shape: int) -> Array:
         return drift(random.standard_normal((layers, *shape), np.float32), _LAYER_CORRELATION)
 
-    errors = np.sqrt(0.7) * normal(objects, 1, 3) + np.sqrt(0.3) * normal(objects, templates, 3)
+    def by_object(width: int) -> Array:
+        own = normal(objects, 1, width)
+        if groups is None:
+            return own
+        return np.asarray((own + normal(objects, 1, width)[:, numbered(groups)]) * 0.5**0.5)
+
+    d, share = code.shape[1], quality[:, None, None, None]
+    errors = np.sqrt(0.7) * by_object(d) + np.sqrt(0.3) * normal(objects, templates, d)
     errors *= np.reshape(noise, (-1, 1, 1))
-    share = quality[:, None, None, None]
     place = spread * (np.sqrt(3 * share) * code[:, None] + np.sqrt(1 - share) * errors)
-    other = np.repeat(normal(objects, 1, len(_NUISANCE)) * _NUISANCE, templates, axis=2)
-    latent = np.concatenate([place, rivals, other], axis=-1, dtype=np.float32)
-    states = latent.reshape(layers, objects * templates, -1) @ rotation(
-        random, latent.shape[-1], WIDTH
-    )
-    return States(states + 0.15 * random.standard_normal(states.shape[1:], np.float32))
+    latent = np.concatenate([place, rivals], axis=-1, dtype=np.float32)
+    # The layout is the model's, so it is the same in every sample of one world.
+    layout = rotation(np.random.default_rng(0), len(_NUISANCE) + latent.shape[-1], WIDTH)
+    other, main = np.split(layout, [len(_NUISANCE)])
+    states = (latent.reshape(-1, len(main)) @ main).reshape(layers, objects, templates, -1)
+    states += (by_object(len(_NUISANCE))[:, :, 0] * _NUISANCE @ other)[:, :, None]
+    states += 0.15 * random.standard_normal(states.shape[1:], np.float32)
+    return States(states.reshape(layers, objects * templates, -1))
+
+
+def _like_a_sphere(columns: Array) -> Array:
+    return np.asarray((columns - columns.mean(axis=0)) / columns.std(axis=0) / np.sqrt(3))

@@ -1,6 +1,7 @@
 """Planted worlds: synthetic subjects in which the truth is known, for testing the tests."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,11 @@ from refute.harness.support.arrays import Array
 
 
 class Planted(Subject):
-    """Goes through the same claims as a model does, but can never pass for one."""
+    """A made-up subject. It goes through the same claims as a model, but can never pass for one.
+
+    A subclass sets `depth`, and overrides `states` or `run`. It draws from `self.random()`, which
+    differs from one seeded world to the next.
+    """
 
     source = "planted"
     revision = "planted"
@@ -26,7 +31,10 @@ class Planted(Subject):
 
 @dataclass(frozen=True)
 class World:
-    """A pack's subclass has a number for each thing that can be planted."""
+    """A frozen dataclass with a number for each thing that can be planted.
+
+    A subclass overrides `subject`, to return the `Planted` subject that has those numbers.
+    """
 
     def subject(self, settings: Settings) -> Subject:
         raise NotImplementedError
@@ -39,14 +47,31 @@ class World:
 
 @dataclass(frozen=True)
 class Scenario:
-    """The worlds in which one claim is tried. `true` has about the published effect size."""
+    """The worlds in which one claim is calibrated.
+
+    Args:
+        true: The claim is true, with about the published effect size.
+        false: The claim is false. It differs from `true` only in numbers, since the threshold is
+            sought between the two.
+        noise: There is no structure at all.
+        variant: Calibrate only this one. By default, each is calibrated.
+        layers: Fewer than all, as for `--layers`, where the headline needs no more.
+        slow: Whether to use a quarter as many worlds, as for claims that train probes.
+        rivals: By name, the worlds that other explanations would make. The claim must not hold.
+        hard: By name, true worlds that are hard for our estimator. The claim must not be refuted.
+
+    Example:
+        >>> Scenario(Ring(), Ring(gap=0.5), Ring(signal=0), rivals={"clusters": Ring(clumps=4)})
+    """
 
     true: World
     false: World
     noise: World
     variant: str | None = None
-    layers: str | None = None  # fewer than all, where the headline needs no more
-    slow: bool = False  # it trains probes
+    layers: str | None = None
+    slow: bool = False
+    rivals: Mapping[str, World] = field(default_factory=dict)
+    hard: Mapping[str, World] = field(default_factory=dict)
 
 
 def drift(noise: Array, correlation: float) -> Array:

@@ -7,55 +7,55 @@ import numpy as np
 
 from refute.harness.errors import RefuteError
 from refute.harness.stats.estimates import Estimate
-from refute.harness.stats.rules import Bound, Check, Verdict
-from refute.harness.stats.selection import discount
+from refute.harness.stats.rules import WORST_FIRST, Check, Verdict
+from refute.harness.stats.selection import max_t
 from refute.harness.support.arrays import Array
 from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.results import CheckResult
 
-_WORST_FIRST: tuple[Verdict, ...] = ("refuted", "inconclusive", "holds")
-
 
 def judged(checks: Sequence[Check], index: int) -> list[CheckResult]:
-    results = []
-    for check in checks:
-        (value, low, high), rule = check.point(index), check.rule_at(index)
-        if not np.isfinite([value, low, high]).all():
-            raise RefuteError(f"The measurement of {check.name} is not finite.")
-        verdict = check.verdict(index)
-        crossed = isinstance(rule, Bound) and min(rule.slack(low), rule.slack(high)) < 0
-        results.append(
-            CheckResult(
-                name=check.name,
-                estimate=value,
-                interval=(low, high),
-                unit=check.unit,
-                rule=rule.describe(check.unit),
-                verdict=verdict,
-                marginal=verdict == "holds" and crossed,
-                slack=rule.slack(value),
-                marks={} if isinstance(check.rule, Sequence) else rule.marks,
-            )
-        )
-    return results
+    return [_judged(check, index) for check in checks]
+
+
+def _judged(check: Check, index: int) -> CheckResult:
+    (value, low, high), rule = check.point(index), check.rule_at(index)
+    if not np.isfinite([value, low, high]).all():
+        raise RefuteError(f"The measurement of {check.name} is not finite.")
+    verdict, caveat = check.verdict(index), ""
+    if check.second_opinion and verdict != rule.judge(value, low, high):
+        other = _judged(check.second_opinion, index)
+        caveat = f"That is no refutation, since {other.name} is {other.reading}."
+    return CheckResult(
+        name=check.name,
+        estimate=value,
+        interval=(low, high),
+        unit=check.unit,
+        rule=rule.describe(check.unit),
+        verdict=verdict,
+        caveat=caveat,
+        slack=rule.slack(value),
+        marks={} if isinstance(check.rule, Sequence) else rule.marks,
+    )
 
 
 def combined(checks: Sequence[CheckResult]) -> Verdict:
     """A claim is as good as its weakest part."""
-    return min((check.verdict for check in checks), key=_WORST_FIRST.index)
+    return min((check.verdict for check in checks), key=WORST_FIRST.index)
 
 
 def deciding_layer(
     checks: Sequence[Check], among: Array, where: Where
 ) -> tuple[int, list[CheckResult]]:
-    """The best layer of a `some` claim or the worst of an `every` claim, corrected for the pick."""
+    """The best layer of a `some` claim or the worst of an `every` claim, allowing for the pick."""
     best = where is Where.SOME
     corrected = [_corrected(check, among, best) for check in checks]
     outcomes = {index: judged(corrected, index) for index, wanted in enumerate(among) if wanted}
 
     def merit(index: int) -> tuple[int, float]:
-        slack = checks[0].rule_at(index).slack(checks[0].point(index)[0])
-        return _WORST_FIRST.index(combined(outcomes[index])), slack
+        found = outcomes[index]
+        slack = min(check.slack for check in found if check.rule == found[0].rule)
+        return WORST_FIRST.index(combined(found)), slack
 
     index = (max if best else min)(outcomes, key=merit)
     return index, outcomes[index]
@@ -68,25 +68,19 @@ def holds_somewhere(checks: Sequence[Check]) -> bool:
 
 
 def _corrected(check: Check, among: Array, best: bool) -> Check:
-    """Discount each layer in the direction in which the pick would flatter it."""
+    """Widen each layer's interval on the side to which the pick would push its estimate."""
     estimate = check.estimate
     rules = [check.rule_at(index) for index in range(len(among))]
-    rising = [r.slack(v + 1e-9) > r.slack(v) for r, v in zip(rules, estimate.value, strict=True)]
-    up = np.array(rising) == best
     # In terms of slack, so that a rule with two sides compares its layers on one scale.
-    sign = np.where(up, 1.0, -1.0)
-    slack = np.array([r.slack(v) for r, v in zip(rules, estimate.value, strict=True)])
-    score = slack if best else -slack
+    slack = np.array([rule.slack(v) for rule, v in zip(rules, estimate.value, strict=True)])
+    up = np.array([rule.rises(v) for rule, v in zip(rules, estimate.value, strict=True)]) == best
+    sign, score = np.where(up, 1.0, -1.0), slack if best else -slack
     below, above = estimate.value - estimate.low, estimate.high - estimate.value
+    inward, outward = np.where(up, below, above), np.where(up, above, below)
+    replicates = None if estimate.replicates is None else estimate.replicates * sign
     scored = Estimate(
-        score,
-        score - np.where(up, below, above),
-        score + np.where(up, above, below),
-        None if estimate.replicates is None else estimate.replicates * sign,
-        estimate.df,
+        score, score - inward.clip(0), score + outward.clip(0), replicates, estimate.df
     )
-    discounted = discount(scored, among)
-    value = estimate.value + sign * (discounted.value - score)
-    limit = estimate.value + sign * (discounted.low - score)
+    limit = estimate.value - sign * (score - max_t(scored, among).low)
     low, high = np.where(up, limit, estimate.low), np.where(up, estimate.high, limit)
-    return replace(check, estimate=Estimate(value, low, high))
+    return replace(check, estimate=Estimate(estimate.value, low, high))

@@ -79,7 +79,7 @@ class Reading:
         if is_partial and _OVERTURNABLE.get(where) == result.verdict:
             doubt = "The layers that were not run could change this."
         if doubt:
-            result.verdict, result.marginal = "inconclusive", False
+            result.verdict = "inconclusive"
         result.note = storable(f"{doubt} {finding.explanation}".strip(), "The explanation")
         return result
 
@@ -115,19 +115,12 @@ class Reading:
         for check in checks:
             check.layer = layer
         checks += judged(overall, 0)
-        verdict = combined(checks)
-        decisive = next(check for check in checks if check.verdict == verdict)
-        return self._blank.model_copy(
-            update={
-                "verdict": verdict,
-                "estimate": checks[0].estimate,
-                "interval": checks[0].interval,
-                "checks": checks,
-                "marginal": verdict == "holds" and any(check.marginal for check in checks),
-                "reason": f"{decisive.name} is {decisive.reading}; "
-                f"the claim needs it {decisive.rule}.",
-            }
-        )
+        result = self._blank.model_copy(update={"verdict": combined(checks), "checks": checks})
+        if check := result.deciding_check:
+            result.estimate, result.interval = check.estimate, check.interval
+            reason = f"{check.name} is {check.reading}; the claim needs it {check.rule}."
+            result.reason = f"{reason} {check.caveat}".strip()
+        return result
 
     def _measures(self, index: int) -> dict[str, Any]:
         at_layer = {name: values[index] for name, values in self._finding.measures.items()}

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from refute.harness.errors import RefuteError
-from refute.harness.stats.rules import Verdict
+from refute.harness.stats.rules import WORST_FIRST, Verdict
 from refute.harness.support.files import read_bytes
 
 FORMAT = 1
@@ -29,7 +29,7 @@ class CheckResult(Record):
     unit: str = ""
     rule: str
     verdict: Verdict
-    marginal: bool = False
+    caveat: str = ""  # why a miss of the rule is no refutation
     layer: int | None = None
     slack: float = 0.0  # how far the estimate is inside the rule
     marks: dict[str, float] = {}  # the rule's levels, for drawing
@@ -66,7 +66,6 @@ class Result(Record):
     conditions: dict[str, str] = {}  # the tokenizer, seed and dtype, where not the default
     role: Literal["reproduction", "generalisation"] = "generalisation"
     reason: str = ""
-    marginal: bool = False
     checks: list[CheckResult] = []
     # The rest is set on headlines only.
     at_layer: int | None = None
@@ -81,6 +80,15 @@ class Result(Record):
     seconds: float | None = None
     rerun: str = ""
     figures: list[dict[str, Any]] = []
+
+    @property
+    def deciding_check(self) -> CheckResult | None:
+        """The weakest check. Among several with one verdict and one rule, that of least slack."""
+        if not self.checks:
+            return None
+        first = min(self.checks, key=lambda check: WORST_FIRST.index(check.verdict))
+        alike = [c for c in self.checks if (c.verdict, c.rule) == (first.verdict, first.rule)]
+        return min(alike, key=lambda check: check.slack)
 
     @property
     def key(self) -> tuple[str, str, int | None]:

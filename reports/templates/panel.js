@@ -18,7 +18,7 @@ function factTable(rows, headed) {
 const badge = (verdict, words) =>
   node("span", `verdict ${verdict}`, `${DATA.symbols[verdict]} ${words ?? verdict.replace("_", " ")}`);
 const sameClaim = (title) => Object.values(DATA.cells).filter((cell) => cell.title === title);
-const evidence = (cell) => (cell.checks.length ? `${cell.checks[0].name}: ${cell.readings[0]}` : cell.reason);
+const evidence = (cell) => cell.evidence;
 
 function claimFacts(cell) {
   const claim = DATA.claims[cell.claim];
