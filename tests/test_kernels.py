@@ -1,14 +1,14 @@
 """The faster CPU paths give what transformers and torch give by themselves."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tiny
 from refute import harness
-from refute.claims.beliefs.protocol import NEXT_INTEGER
-from refute.harness.inference.candidates import OptionTree
 from refute.harness.inference.trie import build_tries
 
 CPU = harness.Settings(device="cpu")
@@ -55,20 +55,78 @@ def test_attention_is_as_precise_as_torchs(method, masked, groups, dtype):
 @pytest.mark.parametrize("kind", sorted(tiny.ARCHITECTURES.keys() - tiny.PLAIN_ONLY))
 def test_each_architecture_agrees_with_its_own_attention(kind, tmp_path, monkeypatch):
     from refute.harness.backend import attention
-    from refute.harness.inference.readout import Reader
 
     monkeypatch.setattr(attention, "MKL_IS_SLOW", True)
     model = harness.load_model(tiny.save(tmp_path, kind), CPU)
-    ids, places = model.tokenizer.locate("512,487," * 40, [280, 320])
+    long = ["512,487," * 40 + str(end) for end in range(40)]
 
     def measure():
-        reader = Reader(model, ids, OptionTree(model.tokenizer, NEXT_INTEGER), places)
-        return harness.capture(model, TEXTS), reader.states, np.log(reader.probabilities(places))
+        return [harness.capture(model, texts) for texts in (TEXTS, long, long[:1])]
 
     ours, model.spare = measure(), 0
+    assert model.config._attn_implementation != "sdpa"
     model.module.set_attn_implementation("eager")
     for found, expected in zip(ours, measure(), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "masked"), [("in_runs", True), ("in_tiles", True), ("in_tiles", False)]
+)
+def test_a_faulty_attention_kernel_is_caught_and_left_out(kernel, masked, llama, monkeypatch):
+    from refute.harness.backend import attention
+    from refute.harness.inference.activations import can_pack
+
+    real = getattr(attention, kernel)
+
+    def faulty(query, key, value, mask, scale):
+        return real(query, key, value, mask, scale * (2 if (mask is not None) == masked else 1))
+
+    monkeypatch.setattr(attention, "MKL_IS_SLOW", True)
+    monkeypatch.setattr(attention, kernel, faulty)
+    model, text = harness.load_model(llama, CPU), "512,487," * 40
+    found = harness.capture(model, [text])[:, 0]
+    assert model.config._attn_implementation == "sdpa"
+    assert can_pack(model)
+    expected = tiny.alone(model, model.tokenizer.encode([text])[0])[:, -1]
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("operator", ["_linear_pointwise", "_reorder_linear_weight"])
+@pytest.mark.parametrize("fault", ["raises", "is wrong"])
+def test_a_private_operator_that_fails_is_tried_once(operator, fault, llama, monkeypatch):
+    from functools import cache
+
+    import torch
+
+    from refute.harness.backend import onednn
+
+    if not onednn.ONEDNN:
+        pytest.skip("needs oneDNN")
+    expected, calls = harness.capture(harness.load_model(llama, CPU), TEXTS), []
+    real = getattr(torch.ops.mkldnn, operator)
+
+    def broken(first, *rest):
+        calls.append(first)
+        if fault == "raises":
+            raise RuntimeError("the signature has changed")
+        return real(first + 1, *rest)
+
+    monkeypatch.setattr(torch.ops.mkldnn, operator, broken)
+    monkeypatch.setattr(onednn, "_works", cache(onednn._works.__wrapped__))
+    for _ in range(2):
+        found, ones = harness.capture(harness.load_model(llama, CPU), TEXTS), torch.ones(200, 200)
+        np.testing.assert_allclose(found, expected, atol=2e-4)
+        assert torch.equal(onednn.linear(ones, ones), 200 * ones)
+    assert 1 <= len(calls) <= 2  # with a prepacked weight, and with a plain one
+
+
+def test_private_operators_are_called_only_by_the_backend():
+    root = Path(__file__).parents[1]
+    folders = ("claims", "fixtures", "reports", "harness")
+    sources = [path for folder in folders for path in (root / folder).rglob("*.py")]
+    private = [path for path in sources if re.search(rb"torch\.(ops|_[A-Za-z])", path.read_bytes())]
+    assert {path.parent.name for path in private} == {"backend"}
 
 
 def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monkeypatch):
@@ -79,11 +137,11 @@ def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monke
         pytest.skip("needs oneDNN")
     model, used = harness.load_model(llama, CPU), {}
 
-    def watched(inputs, weight, bias):
-        used[id(weight)] = weight.numel() * 4
-        return onednn.onednn_linear(inputs, weight, bias)
+    def watched(layer, rows):
+        used[layer] = layer.weight.nbytes
+        return onednn.prepacked_forward(layer, rows)
 
-    monkeypatch.setattr(prepacking, "onednn_linear", watched)
+    monkeypatch.setattr(prepacking, "prepacked_forward", watched)
     model.spare = 20_000
     before = harness.capture(model, TEXTS)
     assert 0 < sum(used.values()) <= 20_000

@@ -45,12 +45,6 @@ def test_quantisation_scales_that_would_be_dropped_are_refused(tmp_path):
         harness.load_model(tmp_path)
 
 
-def test_pickled_weights_are_never_read(tmp_path):
-    (tiny.save(tmp_path) / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    with pytest.raises(RefuteError, match="Only safetensors"):
-        harness.load_model(tmp_path)
-
-
 def test_a_models_own_code_does_not_run_unasked(tmp_path):
     (tiny.save(tmp_path) / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}

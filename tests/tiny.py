@@ -22,6 +22,8 @@ ARCHITECTURES = {
     "qwen2": _COMMON | {"use_sliding_window": True, "sliding_window": 4, "max_window_layers": 1},
     "qwen3": _COMMON,
     "qwen3_moe": _COMMON | _EXPERTS | {"num_experts": 4},
+    "smollm3": _COMMON
+    | {"use_sliding_window": True, "sliding_window": 4, "no_rope_layer_interval": 2},
     "mistral": _COMMON | {"sliding_window": 4},
     "mixtral": _COMMON | {"num_local_experts": 4, "sliding_window": 4},
     "gpt_oss": _COMMON | {"num_local_experts": 4, "sliding_window": 4, "layer_types": _MIXED},
@@ -120,3 +122,15 @@ def brute_force(model, context, options, after, steer=None):
             probability *= 1 - rows[-1, digits].sum()
         found.append(float(probability))
     return found
+
+
+def last_states(module, texts, layer):
+    """[texts, width] at each text's last token, one text at a time, with none of our code."""
+    import torch
+
+    words, was_training = tokenizer(), module.training
+    with torch.no_grad():
+        inputs = (torch.tensor([words(text).input_ids]) for text in texts)
+        outputs = [module.eval()(input_ids=ids, output_hidden_states=True) for ids in inputs]
+    module.train(was_training)
+    return torch.stack([output.hidden_states[layer][0, -1] for output in outputs]).float().numpy()

@@ -15,8 +15,8 @@ from refute.harness.backend.onednn import MKL_IS_SLOW, linear
 
 NAME = "refute"
 
-_RUN = 32  # neighbouring nodes of a tree, which have most of their ancestors in common
-_LONG = 256  # keys
+RUN = 32  # neighbouring nodes of a tree, which have most of their ancestors in common
+LONG = 256  # keys
 _TILE = 768  # rows of scores at a time
 
 _runs = WeakTensorKeyDictionary()  # a mask serves every block, so it is read once
@@ -34,12 +34,12 @@ def attend(
     """As transformers calls it: [rows, heads, tokens, width] to [rows, tokens, heads, width]."""
     mask, queries, keys = attention_mask, query.shape[2], key.shape[2]
     known = queries == keys if mask is None else mask.is_floating_point() and mask.shape[1] == 1
-    suited = query.is_cpu and len(query) == 1 and queries >= _RUN and not torch.is_grad_enabled()
+    suited = query.is_cpu and len(query) == 1 and queries >= RUN and not torch.is_grad_enabled()
     if known and suited:
         scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-        if mask is not None and queries == keys and _runs_of(mask)[2].shape[-1] < _LONG:
+        if mask is not None and queries == keys and _runs_of(mask)[2].shape[-1] < LONG:
             return in_runs(query[0], key[0], value[0], mask, scale)[None], None
-        if MKL_IS_SLOW and keys >= _LONG:
+        if MKL_IS_SLOW and keys >= LONG:
             return in_tiles(query[0], key[0], value[0], mask, scale)[None], None
     return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)
 
@@ -49,7 +49,7 @@ def in_runs(
 ) -> torch.Tensor:
     """For a tree, where a node sees few others: each run of nodes meets only the keys it sees."""
     rows, columns, bias = _runs_of(mask)
-    (heads, tokens, width), groups, runs = query.shape, len(key), len(rows) // _RUN
+    (heads, tokens, width), groups, runs = query.shape, len(key), len(rows) // RUN
 
     def taken(states: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
         """[groups, runs, places × heads in a group, width]"""
@@ -57,7 +57,7 @@ def in_runs(
         return picked.view(len(places), groups, -1).transpose(0, 1).reshape(groups, runs, -1, width)
 
     scores = taken(query, rows).float() @ taken(key, columns).float().mul_(scale).mT
-    scores.view(groups, runs, _RUN, heads // groups, -1).add_(bias[:, :, None])
+    scores.view(groups, runs, RUN, heads // groups, -1).add_(bias[:, :, None])
     mixed = scores.softmax(dim=-1).to(value.dtype) @ taken(value, columns)
     return mixed.view(groups, len(rows), -1)[:, :tokens].transpose(0, 1).reshape(tokens, heads, -1)
 
@@ -66,8 +66,8 @@ def _runs_of(mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tens
     """Each run's queries, its keys, and the mask between them. Spare keys stay masked."""
     if mask not in _runs:
         size = mask.shape[-1]
-        rows = torch.arange(-(-size // _RUN) * _RUN).clamp_(max=size - 1)
-        bias = mask[0, 0, rows].view(-1, _RUN, size)
+        rows = torch.arange(-(-size // RUN) * RUN).clamp_(max=size - 1)
+        bias = mask[0, 0, rows].view(-1, RUN, size)
         seen = bias.amax(dim=1) > torch.finfo(mask.dtype).min
         most = -(-int(seen.sum(dim=1).max()) // 16) * 16  # whole vector registers
         columns = seen.argsort(dim=1, descending=True, stable=True)[:, :most]
@@ -84,7 +84,7 @@ def in_tiles(
 ) -> torch.Tensor:
     """For a long text, with the products done by `linear`. No mask means a causal one."""
     (heads, tokens, width), groups = query.shape, len(key)
-    step = min(_TILE * groups // heads, _LONG) or 1
+    step = min(_TILE * groups // heads, LONG) or 1
     future = torch.full((step, step), -torch.inf).triu(1)[:, None]
     bias = None if mask is None else mask[0, 0, :, None].float()
     mixed = value.new_empty(tokens, groups, heads // groups, value.shape[-1])

@@ -2,9 +2,13 @@
 
 torch sends them to MKL, which runs at under half speed on AMD processors. oneDNN, which torch
 also ships and already uses for bfloat16, does not. The precision is the same.
+
+torch offers oneDNN only through private operators. Each is tried once, and if it is gone or gives
+another answer, the public `torch.nn.functional.linear` takes its place.
 """
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -20,16 +24,45 @@ def linear(
 ) -> torch.Tensor:
     """`inputs @ weight.T + bias`, without gradients."""
     suited = ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32
-    if suited and inputs.numel() * len(weight) > _SMALL:
-        return onednn_linear(inputs, weight, bias)
+    if suited and inputs.numel() * len(weight) > _SMALL and _works(inputs.dtype, packed=False):
+        return _product(inputs, weight, bias)
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
-def onednn_linear(
-    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
-) -> torch.Tensor:
+def can_prepack(dtype: torch.dtype) -> bool:
+    return bool(ONEDNN) and _works(dtype, packed=True)
+
+
+def prepacked_forward(layer: Any, rows: int) -> Callable[[torch.Tensor], torch.Tensor]:
+    """A dense layer's forward, on a copy of its weight that is laid out for so many rows."""
+
+    @cache  # on first use, since a capture never reaches the output head
+    def packed() -> torch.Tensor:
+        return _prepack(_oriented(layer.weight, type(layer)), rows)
+
+    return lambda inputs: _product(inputs, packed(), layer.bias)
+
+
+@cache
+def _works(dtype: torch.dtype, packed: bool) -> bool:
+    # Small whole numbers, whose products are exact in any precision.
+    values = (torch.arange(48, device="cpu") % 5).to(dtype)
+    inputs, weight, bias = values[:16].view(2, 8), values[16:].view(4, 8), values[:4]
+    try:
+        found = _product(inputs, _prepack(weight, len(inputs)) if packed else weight, bias)
+        return torch.equal(found, torch.nn.functional.linear(inputs, weight, bias))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
     product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
     return product
+
+
+def _prepack(weight: torch.Tensor, rows: int) -> torch.Tensor:
+    packed: torch.Tensor = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
+    return packed
 
 
 def dense_layers(model: torch.nn.Module) -> list[Any]:
@@ -46,11 +79,16 @@ def use_in(model: torch.nn.Module) -> None:
             layer.forward = partial(_dense, layer._parameters, type(layer))
 
 
-def oriented(weight: torch.Tensor, kind: type) -> torch.Tensor:
+def is_ours(forward: object) -> bool:
+    """Whether `use_in` put this forward on its layer."""
+    return isinstance(forward, partial) and forward.func is _dense
+
+
+def _oriented(weight: torch.Tensor, kind: type) -> torch.Tensor:
     """[outputs, inputs]. GPT-2's kind of layer stores it the other way round."""
     return weight if kind is torch.nn.Linear else weight.T
 
 
 def _dense(own: dict[str, Any], kind: type, inputs: torch.Tensor) -> torch.Tensor:
     product = torch.nn.functional.linear if torch.is_grad_enabled() else linear
-    return product(inputs, oriented(own["weight"], kind), own.get("bias"))
+    return product(inputs, _oriented(own["weight"], kind), own.get("bias"))

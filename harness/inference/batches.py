@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from refute.harness.inference.trie import Trie, build_tries
-from refute.harness.models.loading import Model
 from refute.harness.models.masks import tree_mask
+from refute.harness.models.model import Model
 from refute.harness.support.arrays import Tokens
 
 # Wider trees repeat fewer prefixes, but attention costs the square of the width.

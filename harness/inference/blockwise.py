@@ -15,7 +15,7 @@ from refute.harness.inference.activations import from_numpy, to_numpy
 from refute.harness.inference.batches import Batch
 from refute.harness.inference.runner import Job
 from refute.harness.models.hooks import hidden_of, replaced
-from refute.harness.models.loading import Model
+from refute.harness.models.model import Model
 from refute.harness.models.prepacking import prepacked
 from refute.harness.support.digests import digest
 from refute.harness.support.progress import progress

@@ -7,7 +7,7 @@ import torch
 
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.runner import Job
-from refute.harness.models.loading import Model
+from refute.harness.models.model import Model
 from refute.harness.support.arrays import Tokens
 from refute.harness.support.progress import progress
 
@@ -33,7 +33,7 @@ def record_replies(
 def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Tokens]:
     """Up to `budget` new tokens each, sampled as the model's generation_config.json recommends."""
     width = max(map(len, prompts))
-    window = getattr(model.config, "max_position_embeddings", None)
+    window = model.context
     if window and width >= window:
         raise NotApplicable(f"the question fills the model's context of {window} tokens")
     stops = model.module.generation_config.eos_token_id

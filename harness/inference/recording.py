@@ -11,8 +11,8 @@ from refute.harness.inference import activations
 from refute.harness.inference.batches import Batch
 from refute.harness.inference.blockwise import block_by_block, passes
 from refute.harness.inference.runner import Job
-from refute.harness.models.loading import Model
 from refute.harness.models.masks import obeys_masks
+from refute.harness.models.model import Model
 from refute.harness.models.prepacking import is_worth_it, prepacked
 from refute.harness.support.arrays import Array, Tokens
 from refute.harness.support.digests import digest
@@ -41,7 +41,7 @@ def _suits_blocks(model: Model, batches: list[Batch]) -> bool:
     weights = sum(weight.nbytes for block in model.blocks for weight in block.parameters())
     faster = is_worth_it(model, tokens) and model.spare < weights
     # Replaying blocks is sound only where we know that nothing else passes between them.
-    return (model.offloaded or faster) and obeys_masks(model)
+    return (model.offloaded or faster) and obeys_masks(model) and not model.solo
 
 
 def _pass_by_pass(model: Model, job: Job, batches: list[Batch], order: Array) -> None:

@@ -2,14 +2,17 @@
 
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from refute.harness.cache.store import ActivationCache, Arrays, Damaged
 from refute.harness.errors import RefuteError
+from refute.harness.models import configs
 from refute.harness.models.checkpoints import Checkpoint
 from refute.harness.settings import Settings
 from refute.harness.support.arrays import Array
@@ -17,11 +20,12 @@ from refute.harness.support.digests import digest
 from refute.harness.support.progress import announce, size
 
 if TYPE_CHECKING:
-    from refute.harness.models.loading import Model
+    from refute.harness.models.model import Model
     from refute.harness.models.tokens import Tokenizer
 
 # Raise this when a change to our code changes what a model computes for the same request.
 CAPTURE_VERSION = 1
+_SHARDS = "shards"
 
 
 @dataclass
@@ -59,10 +63,10 @@ class Job:
                 if self.missing:
                     from refute.harness.backend.hardware import describe
 
-                    model = self.runner.model(self.dtype)
-                    self.provenance["device"] = describe(model.device)
-                    self.provenance["parameters"] = str(model.module.num_parameters())
-                    fill(model, self)
+                    with self.runner.running(self) as model:
+                        self.provenance["device"] = describe(model.device)
+                        self.provenance["parameters"] = str(model.module.num_parameters())
+                        fill(model, self)
         try:
             stored = [cache.metadata(key) for key in self.keys]
         except Damaged:
@@ -93,9 +97,15 @@ class Runner:
 
     @cached_property
     def tokenizer(self) -> "Tokenizer":
-        from refute.harness.models.tokens import Tokenizer
+        from refute.harness.models.tokens import load_tokenizer
 
-        return Tokenizer(self.checkpoint, self.settings)
+        try:
+            return load_tokenizer(self.checkpoint, self.settings)
+        except RefuteError:  # the tokenizer reads config.json too, which may be the real cause
+            from refute.harness.models.reading import read_config
+
+            read_config(self.checkpoint.base or self.checkpoint, self.settings)
+            raise
 
     @property
     def revision(self) -> str:
@@ -103,23 +113,36 @@ class Runner:
             return self.checkpoint.revision
         return digest(["untrained", self.checkpoint.config, self.settings.seed])
 
+    def refresh(self) -> bool:
+        """Whether `revision` has changed since the last call. That of files never does."""
+        return False
+
     def job(self, kind: str, requests: list[object], dtype: str) -> Job:
         """The files for some requests. A request must hold all that decides its result.
 
         Left to choose the precision, we take finished files in any that does not narrow the
         checkpoint, so that a laptop can analyse what a GPU captured.
         """
-        from refute.harness.backend.hardware import choose_device, default_dtype
+        dtypes, used = self._dtypes(dtype), self.used.setdefault(dtype, set())
 
-        device, stored = choose_device(self.settings.device), self.checkpoint.dtype
-        dtypes = [default_dtype(stored, device), stored, "float32"] if dtype == "auto" else [dtype]
-        jobs = []
-        for name in dict.fromkeys(dtypes):
-            basis = [kind, self.revision, name, _TRANSFORMERS, CAPTURE_VERSION]
-            provenance = self.provenance(kind) | {"dtype": name}
+        def under(name: str, marks: list[str]) -> Job:
+            basis = [kind, self.revision, name, _TRANSFORMERS, CAPTURE_VERSION, *marks]
             keys = [digest([basis, request]) for request in requests]
-            jobs.append(Job(self, name, keys, provenance, self.used.setdefault(dtype, set())))
+            return Job(self, name, keys, self.provenance(kind) | {"dtype": name}, used)
+
+        marks = self._marks()
+        jobs = [under(name, marks) for name in dtypes]
+        if marks == [_SHARDS]:
+            jobs += filter(self._is_newer_than_folder, (under(name, []) for name in dtypes))
         return next((job for job in jobs if not job.missing), jobs[0])
+
+    @contextmanager
+    def running(self, job: Job) -> Iterator["Model"]:
+        """The model, ready to compute a job's files."""
+        from refute.harness.models import hub_kernels
+
+        with hub_kernels.forbidden(unless=self.settings.trust_remote_code):
+            yield self.model(job.dtype)
 
     def provenance(self, kind: str) -> dict[str, str]:
         name = self.checkpoint.name + ("" if self.trained else " (untrained)")
@@ -127,13 +150,8 @@ class Runner:
 
     def model(self, dtype: str) -> "Model":
         if self._loaded is None or self._loaded[0] != dtype:
-            from refute.harness.models.loading import load_model, untrained
-
             self.release()
-            if self.trained and self.settings.dtype == "auto":
-                self._refuse_narrowing(dtype)
-            load = load_model if self.trained else untrained
-            self._loaded = dtype, load(self.checkpoint, replace(self.settings, dtype=dtype))
+            self._loaded = dtype, self._load(replace(self.settings, dtype=dtype))
         return self._loaded[1]
 
     def release(self) -> None:
@@ -141,6 +159,49 @@ class Runner:
             self._loaded = None
             gc.collect()
             sys.modules["torch"].cuda.empty_cache()
+
+    def _load(self, settings: Settings) -> "Model":
+        from refute.harness.models.loading import load_model, untrained
+        from refute.harness.models.reading import read_config
+
+        if not self.trained:
+            config = read_config(self.checkpoint.base or self.checkpoint, settings)
+            return untrained(self.checkpoint.name, config, self.tokenizer, settings)
+        if self.settings.dtype == "auto":
+            self._refuse_narrowing(settings.dtype)
+        return load_model(self.checkpoint, settings)
+
+    def _dtypes(self, asked: str) -> list[str]:
+        from refute.harness.backend.hardware import choose_device, default_dtype
+
+        device, stored = choose_device(self.settings.device), self.checkpoint.dtype
+        if asked != "auto":
+            return [asked]
+        return list(dict.fromkeys([default_dtype(stored, device), stored, "float32"]))
+
+    def _marks(self) -> list[str]:
+        """What a key holds beside the revision, for the few checkpoints that need more.
+
+        A cache may hold wrong states for these under the plain key, which is therefore not used.
+        """
+        config, base = self.checkpoint.config, self.checkpoint.base or self.checkpoint
+        local = isinstance(base.source, Path) and self.trained
+        applies = {
+            "checked": not configs.is_ordinary(config),
+            "own kernels": "quantization_config" in config and self.settings.trust_remote_code,
+            "adapter": self.checkpoint.adapter not in (None, "LORA"),
+            _SHARDS: local and base.weights()[0].name != "model.safetensors",
+        }
+        return [mark for mark, holds in applies.items() if holds]
+
+    def _is_newer_than_folder(self, job: Job) -> bool:
+        """Files under the plain key may come from leftover weights that lay beside the shards.
+
+        Deleting those changes the folder, so files that were written after its last change do not.
+        """
+        changed = (self.checkpoint.base or self.checkpoint).folder.stat().st_mtime_ns
+        paths = map(self.cache.path, job.keys)
+        return all(path.exists() and path.stat().st_mtime_ns > changed for path in paths)
 
     def _refuse_narrowing(self, dtype: str) -> None:
         stored = (self.checkpoint.base or self.checkpoint).stored_dtype()

@@ -9,13 +9,21 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-
 from refute.harness.errors import RefuteError
+from refute.harness.models import adapters, configs
+from refute.harness.models.failures import explained
 from refute.harness.models.registry import SMALL, KnownModel
+from refute.harness.models.weights import (
+    ADAPTER_FILES,
+    MODEL_FILES,
+    Stored,
+    first_saved,
+    list_tensors,
+    refuse_leftovers,
+)
 from refute.harness.support.digests import digest, file_digest
 
-_FLOATS = {"F16": "float16", "BF16": "bfloat16", "F32": "float32", "F64": "float32"}
+_FLOATS = ("float32", "float16", "bfloat16")
 
 
 @dataclass(eq=False)
@@ -59,21 +67,35 @@ class Checkpoint:
 
     @cached_property
     def base(self) -> "Checkpoint | None":
-        """The model under a LoRA adapter, if this is one."""
+        """The model under an adapter, if this is one."""
         if not (self.folder / "adapter_config.json").exists():
             return None
         adapter = self._json("adapter_config.json")
-        base, revision = adapter.get("base_model_name_or_path"), adapter.get("revision")
-        if not base:
-            raise RefuteError(f"{self.name}: set base_model_name_or_path in adapter_config.json.")
-        return Checkpoint.named(f"{base}@{revision}" if revision else base)
+        adapters.refuse_unsupported(self.name, adapter)
+        name, revision = adapter.get("base_model_name_or_path"), adapter.get("revision")
+        advice = f"Set base_model_name_or_path in the adapter_config.json of {self.name}"
+        if not name or not isinstance(name, str):
+            raise RefuteError(f"{advice} to its base model's id or folder.")
+        base = Checkpoint.named(name)
+        if revision and isinstance(base.source, str):
+            base = Checkpoint.named(f"{name}@{revision}")
+        try:
+            is_adapter = (base.folder / "adapter_config.json").exists()
+        except RefuteError as error:
+            cause = "There is no such folder." if isinstance(base.source, Path) else error
+            raise RefuteError(f"{advice}: {base.name} was not found. {cause}") from error
+        if is_adapter:
+            raise RefuteError(f"{advice} to a whole model: {base.name} holds an adapter.")
+        return base
+
+    @property
+    def adapter(self) -> str | None:
+        """peft's name for the kind of adapter, such as LORA, if this is one."""
+        return str(self._json("adapter_config.json").get("peft_type")) if self.base else None
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        if self.base:
-            return self.base.config
-        config = self._json("config.json")
-        return {**config, **config.get("text_config", {})}
+        return self.base.config if self.base else configs.flattened(self._json("config.json"))
 
     @cached_property
     def revision(self) -> str:
@@ -81,9 +103,11 @@ class Checkpoint:
         if isinstance(self.source, str):
             own = self.folder.name
         else:
-            configs = ("config.json", "generation_config.json", "adapter_config.json")
-            files = [self.folder / name for name in configs] + sorted(self.folder.glob("*.py"))
-            own = digest([file_digest(file) for file in files + self.weights() if file.exists()])
+            names = ("config.json", "generation_config.json", "adapter_config.json")
+            files = [self.folder / name for name in names] + sorted(self.folder.glob("*.py"))
+            files = [file for file in files if file.exists()] + self.weights()
+            with explained(f"{self.name} cannot be read", self.folder):
+                own = digest([file_digest(file) for file in files])
         return digest([own, self.base.revision]) if self.base else own
 
     @cached_property
@@ -91,17 +115,16 @@ class Checkpoint:
         for model in self.known:
             if model.repo == self.name:
                 return model.depth
-        if "num_hidden_layers" in self.config:
-            return int(self.config["num_hidden_layers"])
-        if self.config.get("model_type") == "gpt2":  # the commonest of those that rename it
-            return int(self.config.get("n_layer", 12))
+        # Importing transformers is slow, so the usual names are read without it.
+        usual = "n_layer" if self.config.get("model_type") == "gpt2" else "num_hidden_layers"
+        if isinstance(count := self.config.get("decoder_layers") or self.config.get(usual), int):
+            return count
         from transformers import AutoConfig
 
-        try:
-            config = AutoConfig.from_pretrained((self.base or self).folder, trust_remote_code=False)
-            return int(config.get_text_config().num_hidden_layers)
-        except (ValueError, AttributeError) as error:
-            raise RefuteError(f"{self.name}: config.json gives no layer count. {error}") from error
+        folder = (self.base or self).folder
+        with explained(f"The config.json of {self.name} gives no layer count", folder):
+            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            return configs.depth(config.get_text_config())
 
     @cached_property
     def dtype(self) -> str:
@@ -111,49 +134,54 @@ class Checkpoint:
         if isinstance(self.source, Path):
             return self.stored_dtype()
         declared = self.config.get("dtype") or self.config.get("torch_dtype")
-        if declared in _FLOATS.values():
+        if declared in _FLOATS:
             return str(declared)
         return "bfloat16" if "quantization_config" in self.config else "float32"
 
     def stored_dtype(self) -> str:
         """The precision of most of the unquantised weights, whatever config.json says."""
         counts: Counter[str] = Counter()
-        for path in self.weights():
-            try:
-                with safe_open(path, "numpy") as file:
-                    for name in file.keys():  # noqa: SIM118 (not a dict)
-                        tensor = file.get_slice(name)
-                        counts[tensor.get_dtype()] += prod(tensor.get_shape())
-            except SafetensorError as error:
-                raise RefuteError(f"{path} is damaged ({error}). Copy it again.") from error
-        return _FLOATS[max(_FLOATS, key=lambda code: counts[code])]
+        for tensor in self.tensors.values():
+            counts[tensor.dtype.replace("float64", "float32")] += prod(tensor.shape)
+        return max(_FLOATS, key=lambda dtype: counts[dtype])
+
+    @cached_property
+    def tensors(self) -> dict[str, Stored]:
+        listed = (list_tensors(self.name, path) for path in self.weights())
+        return {key: tensor for tensors in listed for key, tensor in tensors.items()}
 
     def weights(self) -> list[Path]:
-        """The weight files, downloaded if need be. Pickled formats are never read."""
-        index = "model.safetensors.index.json"
-        if self.base:
-            names = ["adapter_model.safetensors"]
-        elif (self.folder / index).exists():
-            names = sorted(set(self._json(index)["weight_map"].values()))
-        else:
-            names = ["model.safetensors"]
-        paths = [self.folder / name for name in names]
-        if isinstance(self.source, str) and not all(path.exists() for path in paths):
-            from refute.harness.models.hub import fetch_weights
+        """The weight files that will be loaded, downloaded if need be."""
+        entries: Sequence[str] = ADAPTER_FILES
+        if not self.base:
+            named = self.config.get("transformers_weights")
+            entries = [named] if isinstance(named, str) else MODEL_FILES
+            if isinstance(self.source, Path) and not named:
+                refuse_leftovers(self.name, self.folder)
 
-            fetch_weights(self.source, self.folder.name, names)
-        if missing := [path.name for path in paths if not path.exists()]:
+        def exists(name: str) -> bool:
+            return (self.folder / name).exists()
+
+        names = first_saved(self.folder, entries, exists)
+        if isinstance(self.source, str) and not (names and all(map(exists, names))):
+            from refute.harness.models.hub import fetch_weights, list_files
+
+            served = list_files(self.source, self.folder.name)
+            names = first_saved(self.folder, entries, served.__contains__)
+            if names:
+                fetch_weights(self.source, self.folder.name, names)
+        if missing := [name for name in names or entries[:1] if not exists(name)]:
             raise RefuteError(
-                f"{self.name} has no {missing[0]}. Only safetensors weights are read, because a "
-                "pickle can run code: load the model yourself and call save_pretrained()."
+                f"{self.name} has no {missing[0]}. Copy or download it again, or write the model "
+                "with save_pretrained()."
             )
-        return paths
+        return [self.folder / name for name in names or ()]
 
     def _json(self, name: str) -> dict[str, Any]:
         try:
             return dict(json.loads((self.folder / name).read_bytes()))
         except (OSError, ValueError, TypeError) as error:
             raise RefuteError(
-                f"{self.name} has no readable {name} ({error}). "
+                f"{self.name} has no readable {name} ({getattr(error, 'strerror', error)}). "
                 "--model needs a model written by save_pretrained()."
             ) from error

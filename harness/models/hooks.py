@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from refute.harness.models.loading import Model
+from refute.harness.models.model import Model
 
 Visitor = Callable[[int, torch.Tensor], torch.Tensor | None]
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from huggingface_hub import errors, model_info, snapshot_download
+from huggingface_hub import ModelInfo, errors, model_info, snapshot_download
 from huggingface_hub.utils.tqdm import tqdm as HubBar
 
 from refute.harness.errors import RefuteError
@@ -40,10 +40,14 @@ def fetch_metadata(repo: str, revision: str | None, known: Sequence[str] = ()) -
         return Path(fetch())
 
 
+def list_files(repo: str, commit: str) -> set[str]:
+    with _explained(repo, commit, ()):
+        return {file.rfilename for file in _knock(repo, commit).siblings or ()}
+
+
 def fetch_weights(repo: str, commit: str, names: list[str]) -> None:
     """Say how large the files are, then download them."""
     with _explained(repo, commit, ()):
-        _knock(repo, commit)
         files = snapshot_download(
             repo, revision=commit, allow_patterns=names, dry_run=True, tqdm_class=_NoBar
         )
@@ -53,10 +57,10 @@ def fetch_weights(repo: str, commit: str, names: list[str]) -> None:
             snapshot_download(repo, revision=commit, allow_patterns=names)
 
 
-def _knock(repo: str, commit: str) -> None:
+def _knock(repo: str, commit: str) -> ModelInfo:
     """With no network this fails at once, where a download would retry for minutes."""
     try:
-        model_info(repo, revision=commit, timeout=30)
+        return model_info(repo, revision=commit, timeout=30)
     except errors.HfHubHTTPError:
         raise
     except Exception as error:  # whatever the hub's HTTP library raises

@@ -7,13 +7,13 @@ import torch
 from refute.harness.backend import attention
 
 if TYPE_CHECKING:
-    from refute.harness.models.loading import Model
+    from refute.harness.models.model import Model
 
 # Architectures in which positions come only from `position_ids`, and tokens meet only in
 # attention under the given mask. ALiBi, recurrence and convolution all break one or the other.
 _NO_WINDOW = {"llama", "gpt2", "gpt_neox", "glm4_moe"}
 _ONE_WINDOW = {"mistral", "mixtral", "qwen3_moe"}
-_MASK_BY_LAYER_TYPE = {"qwen2", "qwen3", "gemma2", "gemma3_text", "gpt_oss"}
+_MASK_BY_LAYER_TYPE = {"qwen2", "qwen3", "gemma2", "gemma3_text", "gpt_oss", "smollm3"}
 
 Mask = torch.Tensor | dict[str, torch.Tensor]
 

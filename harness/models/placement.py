@@ -1,5 +1,6 @@
 """Where a model's weights live: on one device, across GPUs, or partly offloaded."""
 
+from math import prod
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -16,11 +17,19 @@ _WEIGHTS_SHARE = 0.85  # of free memory; activations need the rest
 
 
 def placement(
-    checkpoint: Checkpoint, settings: Settings, device: torch.device, dtype: str
+    checkpoint: Checkpoint, settings: Settings, device: torch.device, dtype: str, expanded: bool
 ) -> tuple[dict[str, Any], TemporaryDirectory[str] | None]:
-    """Options for `from_pretrained`, and the folder that offloaded weights may be written to."""
-    widening = getattr(torch, dtype).itemsize / getattr(torch, checkpoint.stored_dtype()).itemsize
-    needed = sum(path.stat().st_size for path in checkpoint.weights()) * widening
+    """Options for `from_pretrained`, and the folder that offloaded weights may be written to.
+
+    With `expanded`, quantised weights take as much room as any others.
+    """
+    size_of = getattr(torch, dtype).itemsize
+    if expanded:  # MXFP4 keeps two weights in each byte of a block
+        tensors = checkpoint.tensors.items()
+        needed = size_of * sum(prod(t.shape) * (1 + key.endswith("_blocks")) for key, t in tensors)
+    else:
+        widening = size_of / getattr(torch, checkpoint.stored_dtype()).itemsize
+        needed = sum(path.stat().st_size for path in checkpoint.weights()) * widening
     budgets = _budgets(device, settings.max_memory)
     if needed > 1e9:
         room = " + ".join(size(budget) for budget in budgets.values())

@@ -19,6 +19,7 @@ SMOLLM2_360M = KnownModel(
 SMOLLM2_1_7B = KnownModel(
     "HuggingFaceTB/SmolLM2-1.7B", "effd688a12921b4cc83e3312b6feb579f70f9c71", 24
 )
+SMOLLM3_3B = KnownModel("HuggingFaceTB/SmolLM3-3B", "fcdab600285a1a9288ed2b08a38e2499bb9cca79", 36)
 GPT2 = KnownModel("openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e", 12)
 PYTHIA_410M = KnownModel("EleutherAI/pythia-410m", "9879c9b5f8bea9051dcb0e68dff21493d67e9d4f", 24)
 

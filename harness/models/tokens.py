@@ -1,38 +1,49 @@
 """Text to token ids, the same on every path and on every day."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 from transformers import AutoTokenizer
+from transformers.utils import chat_template_utils
 
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.models.checkpoints import Checkpoint
+from refute.harness.models.failures import explained
 from refute.harness.settings import Settings
 from refute.harness.support.arrays import Tokens
 
 # Some chat templates print today's date, which would change the ids overnight.
-_TEMPLATE_DATE = datetime(2026, 7, 1)
+_STOPPED_CLOCK = SimpleNamespace(now=lambda: datetime(2026, 7, 1))
+
+
+def load_tokenizer(checkpoint: Checkpoint, settings: Settings) -> "Tokenizer":
+    """The one that the settings name, or else the checkpoint's own, or else its base model's."""
+    if settings.tokenizer:
+        checkpoint = Checkpoint.named(settings.tokenizer)
+    elif checkpoint.base and not any(checkpoint.folder.glob("tokenizer*")):
+        checkpoint = checkpoint.base
+    advice = f"{checkpoint.name} has no usable tokenizer. Name one with --tokenizer=MODEL"
+    with explained(advice, checkpoint.folder):
+        tokenizer = Tokenizer(
+            AutoTokenizer.from_pretrained(
+                checkpoint.folder, trust_remote_code=settings.trust_remote_code
+            )
+        )
+        # Without its vocabulary, transformers builds an empty tokenizer and does not complain.
+        if len(tokenizer.backend) <= len(tokenizer.backend.added_tokens_decoder) + 1:
+            raise RefuteError(f"{advice}.")
+    return tokenizer
 
 
 class Tokenizer:
-    def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
-        if settings.tokenizer:
-            checkpoint = Checkpoint.named(settings.tokenizer)
-        elif checkpoint.base and not any(checkpoint.folder.glob("tokenizer*")):
-            checkpoint = checkpoint.base
-        advice = f"{checkpoint.name} has no usable tokenizer. Name one with --tokenizer=MODEL."
-        # Without these, transformers builds an empty tokenizer and does not complain.
-        if not any(any(checkpoint.folder.glob(name)) for name in ("token*", "vocab*", "*.model")):
-            raise RefuteError(advice)
-        try:
-            self.backend: Any = AutoTokenizer.from_pretrained(
-                checkpoint.folder, trust_remote_code=settings.trust_remote_code
-            )
-        except (OSError, ValueError) as error:
-            raise RefuteError(f"{advice} ({error})") from error
+    """Wraps a transformers tokenizer, and leaves it as it was."""
+
+    def __init__(self, backend: Any) -> None:
+        self.backend = backend
 
     def encode(self, texts: Sequence[str], *, special: bool = True) -> list[Tokens]:
         """Ids of whole texts, after the special tokens that the tokenizer puts first, such as BOS.
@@ -94,31 +105,33 @@ class Tokenizer:
     ) -> dict[str, list[tuple[Any, ...]]]:
         if isinstance(texts, str) or not texts:
             raise RefuteError("Expected a list of one or more texts.")
-        encoded = self.backend(
-            list(texts),
-            add_special_tokens=special,
-            return_attention_mask=False,
-            verbose=False,
-            **options,
-        )
+        encoded = self._call(list(texts), add_special_tokens=special, **options)
         end = -self._appended if special and self._appended else None
         return {name: [tuple(row[:end]) for row in rows] for name, rows in encoded.items()}
 
     @cached_property
     def _appended(self) -> int:
         """How many special tokens the tokenizer puts after a text."""
-        added = self.backend("0 a", return_special_tokens_mask=True)["special_tokens_mask"]
+        added = self._call("0 a", return_special_tokens_mask=True)["special_tokens_mask"]
         return int(added[::-1].index(0)) if 0 in added else 0
+
+    def _call(self, texts: str | list[str], **options: bool) -> Any:
+        """A call switches off a fast tokenizer's own padding and truncation for good."""
+        core = getattr(self.backend, "backend_tokenizer", None)
+        padding, truncation = getattr(core, "padding", None), getattr(core, "truncation", None)
+        try:
+            return self.backend(texts, return_attention_mask=False, verbose=False, **options)
+        finally:
+            if core and padding:
+                core.enable_padding(**padding)
+            if core and truncation:
+                core.enable_truncation(**truncation)
 
     def _chat(self, conversations: list[list[dict[str, str]]], **options: bool) -> list[Tokens]:
         if not self.backend.chat_template:
             raise NotApplicable("the model has no chat template")
-        template = re.sub(
-            r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""",
-            lambda call: repr(_TEMPLATE_DATE.strftime(call[2])),
-            self.backend.get_chat_template(),
-        )
-        texts = self.backend.apply_chat_template(
-            conversations, chat_template=template, tokenize=False, **options
-        )
+        # transformers passes a template only plain data, so its clock cannot be an argument.
+        stopped = patch.object(chat_template_utils, "datetime", _STOPPED_CLOCK)
+        with explained("The model's chat template failed"), stopped:
+            texts = self.backend.apply_chat_template(conversations, tokenize=False, **options)
         return self.encode(texts, special=False)  # the template has written them already
