@@ -131,6 +131,14 @@ def test_shards_states_under_the_plain_key_count_only_if_the_folder_is_older(
     assert len(loads) == 2
 
 
+def test_weights_saved_after_the_hash_do_not_run_under_it(folder, settings):
+    subject = ModelSubject(str(folder), settings)
+    assert subject.revision
+    tiny.save(folder, seed=1)
+    with pytest.raises(RefuteError, match="changed while"):
+        subject.states(TEXTS)
+
+
 def test_an_index_whose_shards_are_gone_is_ignored(folder):
     index = {"metadata": {}, "weight_map": {UP: "model-00001-of-00002.safetensors"}}
     (folder / "model.safetensors.index.json").write_text(json.dumps(index))

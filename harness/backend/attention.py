@@ -15,7 +15,7 @@ from refute.harness.backend.onednn import MKL_IS_SLOW, linear
 
 NAME = "refute"
 
-RUN = 32  # neighbouring nodes of a tree, which have most of their ancestors in common
+RUN = 32  # neighbouring nodes of a trie, which have most of their ancestors in common
 LONG = 256  # keys
 _TILE = 768  # rows of scores at a time
 
@@ -39,15 +39,20 @@ def attend(
         scale = query.shape[-1] ** -0.5 if scaling is None else scaling
         if mask is not None and queries == keys and _runs_of(mask)[2].shape[-1] < LONG:
             return in_runs(query[0], key[0], value[0], mask, scale)[None], None
-        if MKL_IS_SLOW and keys >= LONG:
+        if tiles_pay() and keys >= LONG:
             return in_tiles(query[0], key[0], value[0], mask, scale)[None], None
     return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)
+
+
+def tiles_pay() -> bool:
+    """Whether `in_tiles` is used here. It gains only where torch's own products are slow."""
+    return bool(MKL_IS_SLOW)
 
 
 def in_runs(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
 ) -> torch.Tensor:
-    """For a tree, where a node sees few others: each run of nodes meets only the keys it sees."""
+    """Block-sparse attention for a trie: each run of nodes meets only the keys that it sees."""
     rows, columns, bias = _runs_of(mask)
     (heads, tokens, width), groups, runs = query.shape, len(key), len(rows) // RUN
 
@@ -82,7 +87,10 @@ def in_tiles(
     mask: torch.Tensor | None,
     scale: float,
 ) -> torch.Tensor:
-    """For a long text, with the products done by `linear`. No mask means a causal one."""
+    """Query-chunked attention for a long text, with products done by `linear`.
+
+    No mask means a causal one.
+    """
     (heads, tokens, width), groups = query.shape, len(key)
     step = min(_TILE * groups // heads, LONG) or 1
     future = torch.full((step, step), -torch.inf).triu(1)[:, None]

@@ -55,7 +55,7 @@ def plan(model: Model, prompts: Collection[Tokens]) -> list[Batch]:
         can_pack(model)  # plain rows reach our kernels too, and this is what checks them
     sparse = _has_our_attention(model)
     packed = packed_batches(distinct, budget, sparse)
-    # With sparse attention, short prompts gain from a tree even if they share nothing.
+    # With sparse attention, short prompts gain from a trie even if they share nothing.
     gains = saves_work(packed) or (sparse and max(map(len, distinct)) < 64)
     return packed if gains and can_pack(model) else plain_batches(distinct, budget)
 
@@ -117,7 +117,7 @@ def from_numpy(states: Array) -> torch.Tensor:
 
 
 def can_pack(model: Model) -> bool:
-    """Whether the model is known to obey a tree mask, and is seen to.
+    """Whether the model is known to obey a trie mask, and is seen to.
 
     If our own attention kernels are what fails the check, the model goes back to torch's.
     """
@@ -160,7 +160,7 @@ class _Enough(Exception):
 @torch.inference_mode()
 def _long_attention_is_right(model: Model) -> bool:
     """`attention.in_tiles` needs a long text, so only the first block is run, to keep it cheap."""
-    if not attention.MKL_IS_SLOW or (model.context or attention.LONG) < attention.LONG:
+    if not attention.tiles_pay() or (model.context or attention.LONG) < attention.LONG:
         return True
     text, states = [model.sample(attention.LONG)], []
 

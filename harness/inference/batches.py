@@ -12,14 +12,14 @@ from refute.harness.models.masks import tree_mask
 from refute.harness.models.model import Model
 from refute.harness.support.arrays import Tokens
 
-# Wider trees repeat fewer prefixes, but attention costs the square of the width.
-_TREE_WIDTH = 128
-_WORTH_PACKING = 0.9  # the mask has a price, so a tree must save a tenth of the tokens
+# Wider tries repeat fewer prefixes, but attention costs the square of the width.
+_TRIE_WIDTH = 128
+_WORTH_PACKING = 0.9  # the mask has a price, so a trie must save a tenth of the tokens
 
 
 @dataclass
 class Batch:
-    """One forward pass. Each row is a tree, and each prompt ends at one of its nodes."""
+    """One forward pass. Each row is a trie, and each prompt ends at one of its nodes."""
 
     rows: list[tuple[Trie, dict[Tokens, int]]]
     packed: bool
@@ -30,7 +30,7 @@ class Batch:
 
     @property
     def width(self) -> int:
-        return max(len(tree) for tree, _ in self.rows)
+        return max(len(trie) for trie, _ in self.rows)
 
     @property
     def size(self) -> int:
@@ -55,11 +55,11 @@ class Batch:
         def padded(rows: list[list[int]]) -> torch.Tensor:
             return torch.tensor([row + [0] * (width - len(row)) for row in rows]).to(model.device)
 
-        inputs = {"input_ids": padded([tree.tokens for tree, _ in self.rows]), "use_cache": False}
+        inputs = {"input_ids": padded([trie.tokens for trie, _ in self.rows]), "use_cache": False}
         if not self.packed:
             return inputs
-        depths = padded([tree.depths for tree, _ in self.rows])
-        visible = torch.from_numpy(np.stack([tree.ancestry(width) for tree, _ in self.rows]))
+        depths = padded([trie.depths for trie, _ in self.rows])
+        visible = torch.from_numpy(np.stack([trie.ancestry(width) for trie, _ in self.rows]))
         mask = tree_mask(model, visible.to(model.device), depths, depths)
         return inputs | {"position_ids": depths, "attention_mask": mask}
 
@@ -73,8 +73,8 @@ def plain_batches(prompts: Collection[Tokens], budget: int) -> list[Batch]:
 
 
 def packed_batches(prompts: Collection[Tokens], budget: int, sparse: bool = False) -> list[Batch]:
-    """With `sparse` attention, which skips what is masked, a batch is one wide tree."""
-    width = max(budget if sparse else _TREE_WIDTH, 3 * max(map(len, prompts)))
+    """With `sparse` attention, which skips what is masked, a batch is one wide trie."""
+    width = max(budget if sparse else _TRIE_WIDTH, 3 * max(map(len, prompts)))
     return _gather(build_tries(prompts, width), budget, packed=True)
 
 

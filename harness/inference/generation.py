@@ -32,6 +32,8 @@ def record_replies(
 @torch.inference_mode()
 def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Tokens]:
     """Up to `budget` new tokens each, sampled as the model's generation_config.json recommends."""
+    if model.solo and len(prompts) > 1:
+        return [reply for prompt in prompts for reply in generate(model, [prompt], budget)]
     width = max(map(len, prompts))
     window = model.context
     if window and width >= window:

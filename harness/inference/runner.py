@@ -169,7 +169,9 @@ class Runner:
             return untrained(self.checkpoint.name, config, self.tokenizer, settings)
         if self.settings.dtype == "auto":
             self._refuse_narrowing(settings.dtype)
-        return load_model(self.checkpoint, settings)
+        model = load_model(self.checkpoint, settings)
+        self.checkpoint.refuse_if_changed()
+        return model
 
     def _dtypes(self, asked: str) -> list[str]:
         from refute.harness.backend.hardware import choose_device, default_dtype

@@ -51,11 +51,11 @@ class Trie:
 
 
 def build_tries(sequences: Iterable[Tokens], width: int) -> list[tuple[Trie, dict[Tokens, int]]]:
-    """Trees of at most `width` nodes, each with the last node of every sequence in it."""
+    """Tries of at most `width` nodes, each with the last node of every sequence in it."""
     forest: list[tuple[Trie, dict[Tokens, int]]] = []
     for sequence in sorted(sequences):
         if not forest or len(forest[-1][0]) + forest[-1][0].growth(sequence) > width:
             forest.append((Trie(), {}))
-        tree, ends = forest[-1]
-        ends[sequence] = tree.add(sequence)
+        trie, ends = forest[-1]
+        ends[sequence] = trie.add(sequence)
     return forest

@@ -35,6 +35,7 @@ class Checkpoint:
     requested: str | None = None  # branch, tag or commit
     known: Sequence[KnownModel] = ()
     _failure: RefuteError | None = None
+    _hashed: list[tuple[Path, int, int]] | None = None  # the files behind `revision`, as they were
 
     @classmethod
     def named(cls, spec: str | Path, known: Sequence[KnownModel] = SMALL) -> "Checkpoint":
@@ -103,11 +104,9 @@ class Checkpoint:
         if isinstance(self.source, str):
             own = self.folder.name
         else:
-            names = ("config.json", "generation_config.json", "adapter_config.json")
-            files = [self.folder / name for name in names] + sorted(self.folder.glob("*.py"))
-            files = [file for file in files if file.exists()] + self.weights()
             with explained(f"{self.name} cannot be read", self.folder):
-                own = digest([file_digest(file) for file in files])
+                self._hashed = self._files()
+                own = digest([file_digest(path) for path, *_ in self._hashed])
         return digest([own, self.base.revision]) if self.base else own
 
     @cached_property
@@ -176,6 +175,23 @@ class Checkpoint:
                 "with save_pretrained()."
             )
         return [self.folder / name for name in names or ()]
+
+    def refuse_if_changed(self) -> None:
+        """New weights must not run under the revision of those that they replaced."""
+        if self.base:
+            self.base.refuse_if_changed()
+        if self._hashed is not None and self._hashed != self._files():
+            raise RefuteError(
+                f"The files of {self.name} changed while it was being tested. "
+                "Run the command again, or make a new ModelSubject."
+            )
+
+    def _files(self) -> list[tuple[Path, int, int]]:
+        """Each file that decides a folder's states, with its size and when it was written."""
+        names = ("config.json", "generation_config.json", "adapter_config.json")
+        paths = [self.folder / name for name in names] + sorted(self.folder.glob("*.py"))
+        paths = [path for path in paths if path.exists()] + self.weights()
+        return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
 
     def _json(self, name: str) -> dict[str, Any]:
         try:

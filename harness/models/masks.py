@@ -1,4 +1,4 @@
-"""Attention masks for token trees, and which architectures obey them."""
+"""Attention masks for token tries, and which architectures obey them."""
 
 from typing import TYPE_CHECKING
 

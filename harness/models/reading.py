@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import ERROR
 from typing import Any
 
 import transformers
@@ -110,7 +111,7 @@ def _quiet() -> Iterator[None]:
     """transformers prints a table of the faults that we put in one line."""
     level = logging.get_verbosity()
     logging.disable_progress_bar()
-    logging.set_verbosity(max(level, logging.ERROR))
+    logging.set_verbosity(max(level, ERROR))
     try:
         yield
     finally:

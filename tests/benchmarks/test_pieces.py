@@ -1,0 +1,141 @@
+"""Each piece that we wrote in place of a library's, alone, against what it replaces.
+
+Times are processor seconds on one thread, so a busy machine moves them little.
+"""
+
+import time
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from refute.claims.sphere.catalogue import DATA, paper_catalogue
+from refute.harness import Settings, capture, load_model
+from refute.harness.analysis.lbfgs import fit_lbfgs
+from refute.harness.analysis.pca import principal_scores
+from refute.harness.backend import attention, onednn
+from refute.harness.support.templates import read_templates
+
+SMALL, GPT2 = "HuggingFaceTB/SmolLM2-135M", "openai-community/gpt2"
+NAMES, TEMPLATES = paper_catalogue().names, read_templates(DATA / "proximity.txt")
+SKY = [template.fill(name) for template in TEMPLATES[:4] for name in NAMES]
+NUMBERS = [",".join(map(str, np.random.default_rng(0).integers(100, 1000, 500)))]
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture
+def race(request, row):
+    """The best of several turns each. Every result must be within a tolerance of ours."""
+
+    def run(tolerance, ours, turns=3, **alternatives):
+        sides, seconds, results = {"ours": ours, **alternatives}, {}, {}
+        for name, side in list(sides.items()) * turns:
+            start = time.process_time()
+            results[name] = side()
+            seconds[name] = min(seconds.get(name, np.inf), time.process_time() - start)
+        row(request.node.name.removeprefix("test_"), seconds["ours"], 1)
+        for name in alternatives:
+            row(f"  {name}", seconds[name], seconds[name] / seconds["ours"])
+            gap = np.linalg.norm(results[name] - results["ours"])
+            assert gap <= tolerance * np.linalg.norm(results["ours"]), name
+
+    return run
+
+
+@cache
+def sky_states():
+    """[prompts, 576] from a middle layer, since a solver's speed depends on the spectrum."""
+    texts = [template.fill(name) for template in TEMPLATES[:10] for name in NAMES]
+    return capture(load_model(SMALL, Settings(device="cpu")), texts)[15]
+
+
+def test_pca(race):
+    """The sky's size on the default model. The solvers that are exact are the suitable ones."""
+    rng = np.random.default_rng(0)
+    scales = np.arange(1, 2049, dtype=np.float32) ** -0.5
+    rotation = np.linalg.qr(rng.standard_normal((2048, 2048), np.float32))[0]
+    states = rng.standard_normal((4700, 2048), np.float32) * scales @ rotation
+
+    def theirs(solver):
+        pca = PCA(128, svd_solver=solver, random_state=0)
+        return lambda: pca.fit_transform(StandardScaler().fit_transform(states)).var(axis=0)
+
+    race(
+        0.01,
+        lambda: principal_scores(states, 128)["scores"].var(axis=0),
+        covariance_eigh=theirs("covariance_eigh"),
+        arpack=theirs("arpack"),
+        randomized_and_inexact=theirs("randomized"),
+    )
+
+
+@pytest.mark.parametrize("standardise", [False, True], ids=["raw", "standardised"])
+def test_logistic_regression(standardise, race):
+    """Nine classes of object in five folds. Held-out probabilities must agree."""
+    states = sky_states()
+    labels, folds = (
+        np.arange(len(states)) % len(NAMES) % 9,
+        np.arange(len(states)) // len(NAMES) % 5,
+    )
+    data = (StandardScaler().fit_transform(states) if standardise else states).astype(np.float64)
+
+    def ours():
+        logits = fit_lbfgs(states, labels, folds, standardise=standardise)["logits"]
+        return torch.from_numpy(logits).softmax(dim=1).numpy()
+
+    def theirs(solver):
+        found = np.empty((len(data), 9))
+        for held_out in (folds == fold for fold in range(5)):
+            fit = LogisticRegression(fit_intercept=False, solver=solver, max_iter=20_000, tol=1e-5)
+            fit.fit(data[~held_out], labels[~held_out])
+            found[held_out] = fit.predict_proba(data[held_out])
+        return found
+
+    race(0.05, ours, 1, lbfgs=lambda: theirs("lbfgs"), newton_cg=lambda: theirs("newton-cg"))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize("texts", [SKY, NUMBERS], ids=["trie", "long-text"])
+def test_attention(texts, dtype, race):
+    model = load_model(SMALL, Settings(device="cpu", dtype=dtype))
+
+    def under(implementation):
+        model.decoder.set_attn_implementation(implementation)
+        return capture(model, texts)
+
+    race(0.1, lambda: under(attention.NAME), torch_sdpa=lambda: under("sdpa"))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [(SMALL, "bfloat16"), (GPT2, "float32")], ids=str)
+def test_prepacking(name, dtype, race):
+    model = load_model(name, Settings(device="cpu", dtype=dtype))
+
+    def with_spare(room):
+        model.spare = room
+        return capture(model, SKY)
+
+    race(0.1, lambda: with_spare(750_000_000), plain_weights=lambda: with_spare(0))
+
+
+def test_onednn_products(race, monkeypatch):
+    model = load_model(GPT2, Settings(device="cpu"))
+    model.spare = 0
+
+    def with_onednn(used):
+        monkeypatch.setattr(onednn, "ONEDNN", used)
+        return capture(model, SKY[:300])
+
+    race(1e-4, lambda: with_onednn(True), torch_linear=lambda: with_onednn(False))
