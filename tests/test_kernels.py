@@ -121,6 +121,22 @@ def test_a_private_operator_that_fails_is_tried_once(operator, fault, llama, mon
     assert 1 <= len(calls) <= 2  # with a prepacked weight, and with a plain one
 
 
+def test_onednn_is_never_given_a_weight_with_gaps(monkeypatch):
+    import torch
+
+    from refute.harness.backend import onednn
+
+    def strict(inputs, weight, bias):
+        assert weight.is_contiguous() or weight.T.is_contiguous()
+        return torch.nn.functional.linear(inputs, weight, bias)
+
+    monkeypatch.setattr(onednn, "_product", strict)
+    monkeypatch.setattr(onednn, "_works", lambda *_, **__: True)
+    monkeypatch.setattr(onednn, "ONEDNN", True)
+    inputs, weight = torch.randn(300, 256), torch.randn(256, 3, 64)[:, 0].T
+    torch.testing.assert_close(onednn.linear(inputs, weight), inputs @ weight.T)
+
+
 def test_private_operators_are_called_only_by_the_backend():
     root = Path(__file__).parents[1]
     folders = ("claims", "fixtures", "reports", "harness")

@@ -25,7 +25,9 @@ def linear(
     """`inputs @ weight.T + bias`, without gradients."""
     suited = ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32
     if suited and inputs.numel() * len(weight) > _SMALL and _works(inputs.dtype, packed=False):
-        return _product(inputs, weight, bias)
+        # Given a weight with gaps in memory, oneDNN falls back to a loop hundreds of times slower.
+        dense = weight if weight.T.is_contiguous() else weight.contiguous()
+        return _product(inputs, dense, bias)
     return torch.nn.functional.linear(inputs, weight, bias)
 
 

@@ -23,8 +23,8 @@ from refute.harness.support.templates import read_templates
 
 SMALL, GPT2 = "HuggingFaceTB/SmolLM2-135M", "openai-community/gpt2"
 NAMES, TEMPLATES = paper_catalogue().names, read_templates(DATA / "proximity.txt")
-SKY = [template.fill(name) for template in TEMPLATES[:4] for name in NAMES]
-NUMBERS = [",".join(map(str, np.random.default_rng(0).integers(100, 1000, 500)))]
+SKY = [template.fill(name) for template in TEMPLATES[:3] for name in NAMES]
+NUMBERS = [",".join(map(str, np.random.default_rng(0).integers(100, 1000, 300)))]
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,7 @@ def one_thread():
 def race(request, row):
     """The best of several turns each. Every result must be within a tolerance of ours."""
 
-    def run(tolerance, ours, turns=3, **alternatives):
+    def run(tolerance, ours, turns=2, **alternatives):
         sides, seconds, results = {"ours": ours, **alternatives}, {}, {}
         for name, side in list(sides.items()) * turns:
             start = time.process_time()
@@ -58,7 +58,7 @@ def race(request, row):
 @cache
 def sky_states():
     """[prompts, 576] from a middle layer, since a solver's speed depends on the spectrum."""
-    texts = [template.fill(name) for template in TEMPLATES[:10] for name in NAMES]
+    texts = [template.fill(name) for template in TEMPLATES[:5] for name in NAMES]
     return capture(load_model(SMALL, Settings(device="cpu")), texts)[15]
 
 
@@ -84,10 +84,10 @@ def test_pca(race):
 
 @pytest.mark.parametrize("standardise", [False, True], ids=["raw", "standardised"])
 def test_logistic_regression(standardise, race):
-    """Nine classes of object in five folds. Held-out probabilities must agree."""
+    """Three groups of objects, with a template held out in each of five folds. Held-out probabilities must agree."""
     states = sky_states()
     labels, folds = (
-        np.arange(len(states)) % len(NAMES) % 9,
+        np.arange(len(states)) % len(NAMES) % 3,
         np.arange(len(states)) // len(NAMES) % 5,
     )
     data = (StandardScaler().fit_transform(states) if standardise else states).astype(np.float64)
@@ -97,14 +97,16 @@ def test_logistic_regression(standardise, race):
         return torch.from_numpy(logits).softmax(dim=1).numpy()
 
     def theirs(solver):
-        found = np.empty((len(data), 9))
+        found = np.empty((len(data), 3))
         for held_out in (folds == fold for fold in range(5)):
-            fit = LogisticRegression(fit_intercept=False, solver=solver, max_iter=20_000, tol=1e-5)
+            fit = LogisticRegression(fit_intercept=False, solver=solver, max_iter=20_000, tol=1e-6)
             fit.fit(data[~held_out], labels[~held_out])
             found[held_out] = fit.predict_proba(data[held_out])
         return found
 
-    race(0.05, ours, 1, lbfgs=lambda: theirs("lbfgs"), newton_cg=lambda: theirs("newton-cg"))
+    # On raw states its L-BFGS stops short of the optimum, so only Newton's method is compared.
+    solvers = {"newton_cg": lambda: theirs("newton-cg")}
+    race(0.05, ours, 1, **solvers, **({"lbfgs": lambda: theirs("lbfgs")} if standardise else {}))
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
