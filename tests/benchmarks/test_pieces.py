@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from scipy.special import log_softmax
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
@@ -84,7 +85,7 @@ def test_pca(race):
 
 @pytest.mark.parametrize("standardise", [False, True], ids=["raw", "standardised"])
 def test_logistic_regression(standardise, race):
-    """Three groups of objects, with a template held out in each of five folds. Held-out probabilities must agree."""
+    """Three classes in five folds. Each fold must reach the same value of the objective."""
     states = sky_states()
     labels, folds = (
         np.arange(len(states)) % len(NAMES) % 3,
@@ -92,21 +93,24 @@ def test_logistic_regression(standardise, race):
     )
     data = (StandardScaler().fit_transform(states) if standardise else states).astype(np.float64)
 
-    def ours():
-        logits = fit_lbfgs(states, labels, folds, standardise=standardise)["logits"]
-        return torch.from_numpy(logits).softmax(dim=1).numpy()
+    trains = [folds != fold for fold in range(5)]
+
+    def objectives(weights):
+        losses = -log_softmax(data @ np.transpose(weights, (0, 2, 1)), axis=2)
+        own = losses[:, np.arange(len(data)), labels]
+        return (own * trains).sum(axis=1) + np.square(weights).sum(axis=(1, 2)) / 2
 
     def theirs(solver):
-        found = np.empty((len(data), 3))
-        for held_out in (folds == fold for fold in range(5)):
-            fit = LogisticRegression(fit_intercept=False, solver=solver, max_iter=20_000, tol=1e-6)
-            fit.fit(data[~held_out], labels[~held_out])
-            found[held_out] = fit.predict_proba(data[held_out])
-        return found
+        model = LogisticRegression(fit_intercept=False, solver=solver, max_iter=20_000, tol=1e-5)
+        return objectives([model.fit(data[rows], labels[rows]).coef_ for rows in trains])
 
-    # On raw states its L-BFGS stops short of the optimum, so only Newton's method is compared.
-    solvers = {"newton_cg": lambda: theirs("newton-cg")}
-    race(0.05, ours, 1, **solvers, **({"lbfgs": lambda: theirs("lbfgs")} if standardise else {}))
+    race(
+        1e-3,
+        lambda: objectives(fit_lbfgs(states, labels, folds, standardise=standardise)["weights"]),
+        1,
+        newton_cg=lambda: theirs("newton-cg"),
+        lbfgs=lambda: theirs("lbfgs"),
+    )
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
