@@ -7,7 +7,7 @@ import torch
 
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.runner import Job
-from refute.harness.models.loading import Model
+from refute.harness.models.model import Model
 from refute.harness.support.arrays import Tokens
 from refute.harness.support.progress import progress
 
@@ -32,8 +32,10 @@ def record_replies(
 @torch.inference_mode()
 def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Tokens]:
     """Up to `budget` new tokens each, sampled as the model's generation_config.json recommends."""
+    if model.solo and len(prompts) > 1:
+        return [reply for prompt in prompts for reply in generate(model, [prompt], budget)]
     width = max(map(len, prompts))
-    window = getattr(model.config, "max_position_embeddings", None)
+    window = model.context
     if window and width >= window:
         raise NotApplicable(f"the question fills the model's context of {window} tokens")
     stops = model.module.generation_config.eos_token_id
