@@ -1,7 +1,6 @@
 """The faster CPU paths give what transformers and torch give by themselves."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +62,7 @@ def test_each_architecture_agrees_with_its_own_attention(kind, tmp_path, monkeyp
     def measure():
         return [harness.capture(model, texts) for texts in (TEXTS, long, long[:1])]
 
-    ours, model.spare = measure(), 0
+    ours = measure()
     assert model.config._attn_implementation != "sdpa"
     model.module.set_attn_implementation("eager")
     for found, expected in zip(ours, measure(), strict=True):
@@ -92,9 +91,8 @@ def test_a_faulty_attention_kernel_is_caught_and_left_out(kernel, masked, llama,
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("operator", ["_linear_pointwise", "_reorder_linear_weight"])
 @pytest.mark.parametrize("fault", ["raises", "is wrong"])
-def test_a_private_operator_that_fails_is_tried_once(operator, fault, llama, monkeypatch):
+def test_a_private_operator_that_fails_is_tried_once(fault, llama, monkeypatch):
     from functools import cache
 
     import torch
@@ -104,7 +102,7 @@ def test_a_private_operator_that_fails_is_tried_once(operator, fault, llama, mon
     if not onednn.ONEDNN:
         pytest.skip("needs oneDNN")
     expected, calls = harness.capture(harness.load_model(llama, CPU), TEXTS), []
-    real = getattr(torch.ops.mkldnn, operator)
+    real = torch.ops.mkldnn._linear_pointwise
 
     def broken(first, *rest):
         calls.append(first)
@@ -112,13 +110,13 @@ def test_a_private_operator_that_fails_is_tried_once(operator, fault, llama, mon
             raise RuntimeError("the signature has changed")
         return real(first + 1, *rest)
 
-    monkeypatch.setattr(torch.ops.mkldnn, operator, broken)
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", broken)
     monkeypatch.setattr(onednn, "_works", cache(onednn._works.__wrapped__))
     for _ in range(2):
         found, ones = harness.capture(harness.load_model(llama, CPU), TEXTS), torch.ones(200, 200)
         np.testing.assert_allclose(found, expected, atol=2e-4)
         assert torch.equal(onednn.linear(ones, ones), 200 * ones)
-    assert 1 <= len(calls) <= 2  # with a prepacked weight, and with a plain one
+    assert len(calls) == 1
 
 
 def test_onednn_is_never_given_a_weight_with_gaps(monkeypatch):
@@ -131,7 +129,7 @@ def test_onednn_is_never_given_a_weight_with_gaps(monkeypatch):
         return torch.nn.functional.linear(inputs, weight, bias)
 
     monkeypatch.setattr(onednn, "_product", strict)
-    monkeypatch.setattr(onednn, "_works", lambda *_, **__: True)
+    monkeypatch.setattr(onednn, "_works", lambda: True)
     monkeypatch.setattr(onednn, "ONEDNN", True)
     inputs, weight = torch.randn(300, 256), torch.randn(256, 3, 64)[:, 0].T
     torch.testing.assert_close(onednn.linear(inputs, weight), inputs @ weight.T)
@@ -143,41 +141,3 @@ def test_private_operators_are_called_only_by_the_backend():
     sources = [path for folder in folders for path in (root / folder).rglob("*.py")]
     private = [path for path in sources if re.search(rb"torch\.(ops|_[A-Za-z])", path.read_bytes())]
     assert {path.parent.name for path in private} == {"backend"}
-
-
-def test_packed_weights_stay_within_their_budget_and_never_go_stale(llama, monkeypatch):
-    from refute.harness.backend import onednn
-    from refute.harness.models import prepacking
-
-    if not onednn.ONEDNN:
-        pytest.skip("needs oneDNN")
-    model, used = harness.load_model(llama, CPU), {}
-
-    def watched(layer, rows):
-        used[layer] = layer.weight.nbytes
-        return onednn.prepacked_forward(layer, rows)
-
-    monkeypatch.setattr(prepacking, "prepacked_forward", watched)
-    model.spare = 20_000
-    before = harness.capture(model, TEXTS)
-    assert 0 < sum(used.values()) <= 20_000
-    model.blocks[0].self_attn.q_proj.weight.data *= 2
-    after, model.spare = harness.capture(model, TEXTS), 0
-    np.testing.assert_allclose(after, harness.capture(model, TEXTS), atol=2e-4)
-    assert np.abs(after - before).max() > 0.1
-    assert harness.load_model(llama, replace(CPU, max_memory="1GB")).spare == 0
-
-
-def test_weights_too_large_to_pack_at_once_give_the_same_states(tmp_path, settings, monkeypatch):
-    from refute.harness.backend import onednn
-    from refute.harness.inference import recording
-
-    if not onednn.ONEDNN:
-        pytest.skip("needs oneDNN")
-    folder = tiny.save(tmp_path / "wide", intermediate_size=2048)
-    subject = harness.ModelSubject(str(folder), settings)
-    model = subject.runner.model("float32")
-    expected, model.spare = harness.capture(model, TEXTS), 1_000_000
-    monkeypatch.delattr(recording, "_batch_by_batch")
-    found = subject.states(TEXTS)
-    np.testing.assert_allclose([found[layer] for layer in range(4)], expected, atol=1e-3)

@@ -3,11 +3,10 @@
 torch sends them to MKL, which runs at under half speed on AMD processors. oneDNN, which torch
 also ships and already uses for bfloat16, does not. The precision is the same.
 
-torch offers oneDNN only through private operators. Each is tried once, and if it is gone or gives
+torch offers oneDNN only through a private operator. It is tried once, and if it is gone or gives
 another answer, the public `torch.nn.functional.linear` takes its place.
 """
 
-from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -24,34 +23,19 @@ def linear(
 ) -> torch.Tensor:
     """`inputs @ weight.T + bias`, without gradients."""
     suited = ONEDNN and inputs.is_cpu and inputs.dtype == torch.float32
-    if suited and inputs.numel() * len(weight) > _SMALL and _works(inputs.dtype, packed=False):
+    if suited and inputs.numel() * len(weight) > _SMALL and _works():
         # Given a weight with gaps in memory, oneDNN falls back to a loop hundreds of times slower.
         dense = weight if weight.T.is_contiguous() else weight.contiguous()
         return _product(inputs, dense, bias)
     return torch.nn.functional.linear(inputs, weight, bias)
 
 
-def can_prepack(dtype: torch.dtype) -> bool:
-    return bool(ONEDNN) and _works(dtype, packed=True)
-
-
-def prepacked_forward(layer: Any, rows: int) -> Callable[[torch.Tensor], torch.Tensor]:
-    """A dense layer's forward, on a copy of its weight that is laid out for so many rows."""
-
-    @cache  # on first use, since a capture never reaches the output head
-    def packed() -> torch.Tensor:
-        return _prepack(_oriented(layer.weight, type(layer)), rows)
-
-    return lambda inputs: _product(inputs, packed(), layer.bias)
-
-
 @cache
-def _works(dtype: torch.dtype, packed: bool) -> bool:
-    # Small whole numbers, whose products are exact in any precision.
-    values = (torch.arange(48, device="cpu") % 5).to(dtype)
+def _works() -> bool:
+    values = torch.arange(48, dtype=torch.float32, device="cpu") % 5  # so products are exact
     inputs, weight, bias = values[:16].view(2, 8), values[16:].view(4, 8), values[:4]
     try:
-        found = _product(inputs, _prepack(weight, len(inputs)) if packed else weight, bias)
+        found = _product(inputs, weight, bias)
         return torch.equal(found, torch.nn.functional.linear(inputs, weight, bias))
     except (AttributeError, RuntimeError, TypeError):
         return False
@@ -62,12 +46,7 @@ def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | No
     return product
 
 
-def _prepack(weight: torch.Tensor, rows: int) -> torch.Tensor:
-    packed: torch.Tensor = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
-    return packed
-
-
-def dense_layers(model: torch.nn.Module) -> list[Any]:
+def _dense_layers(model: torch.nn.Module) -> list[Any]:
     """Not subclasses, which may be quantised."""
     from transformers.pytorch_utils import Conv1D
 
@@ -76,7 +55,7 @@ def dense_layers(model: torch.nn.Module) -> list[Any]:
 
 def use_in(model: torch.nn.Module) -> None:
     """Route a resident model's dense layers through `linear`."""
-    for layer in dense_layers(model):
+    for layer in _dense_layers(model):
         if "forward" not in vars(layer):
             layer.forward = partial(_dense, layer._parameters, type(layer))
 

@@ -14,7 +14,6 @@ from refute.harness.inference.batches import Batch, packed_batches, plain_batche
 from refute.harness.models.hooks import hooked
 from refute.harness.models.masks import obeys_masks
 from refute.harness.models.model import Model
-from refute.harness.models.prepacking import prepacked
 from refute.harness.models.validation import agree
 from refute.harness.support.arrays import Array, Tokens
 from refute.harness.support.progress import announce, progress
@@ -31,7 +30,7 @@ def capture(model: Model, texts: Sequence[str]) -> Array:
     batches = plan(model, prompts)
     places, done, tokens = order(batches, prompts), 0, sum(batch.size for batch in batches)
     states = np.empty((len(model.blocks) + 1, len(prompts), model.config.hidden_size), np.float32)
-    with prepacked(model, tokens), progress("capture", tokens, "tokens") as bar:
+    with progress("capture", tokens, "tokens") as bar:
         for batch in batches:
             found = run(model, batch)
             own = np.flatnonzero((places >= done) & (places < done + found.shape[1]))

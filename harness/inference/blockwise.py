@@ -1,6 +1,6 @@
 """Capture for a large model: many batches through one block, then through the next.
 
-Each block is fetched, or prepacked, once for a whole pass, and not once a batch.
+Each block is fetched once for a whole pass, and not once a batch.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,6 @@ from refute.harness.inference.batches import Batch
 from refute.harness.inference.runner import Job
 from refute.harness.models.hooks import hidden_of, replaced
 from refute.harness.models.model import Model
-from refute.harness.models.prepacking import prepacked
 from refute.harness.support.digests import digest
 from refute.harness.support.progress import progress
 
@@ -90,8 +89,8 @@ def _advance(
     model: Model, index: int, streams: list[torch.Tensor], calls: list[list[Call]]
 ) -> None:
     """Batches are replaced one by one, so that the stream is held only once."""
-    block, tokens = model.blocks[index], sum(stream.shape[:2].numel() for stream in streams)
-    with _resident(block), prepacked(model, tokens, block):
+    block = model.blocks[index]
+    with _resident(block):
         for batch, (args, kwargs) in enumerate(call[index] for call in calls):
             streams[batch] = hidden_of(
                 block(streams[batch].to(model.device), *args, **kwargs)

@@ -13,7 +13,7 @@ from refute.harness.errors import RefuteError
 from refute.harness.inference.runner import Job, Runner
 from refute.harness.models import configs, live
 from refute.harness.models.checkpoints import Checkpoint
-from refute.harness.models.loading import spare_bytes, speed_up, untrained
+from refute.harness.models.loading import speed_up, untrained
 from refute.harness.models.model import Model
 from refute.harness.models.tokens import Tokenizer
 from refute.harness.models.validation import validate
@@ -92,9 +92,8 @@ class LiveRunner(Runner):
         module, name = self._module, self.checkpoint.name
         if not self.trained:
             return untrained(name, deepcopy(module.config), self.tokenizer, settings)
-        # A user's hook may count on seeing one whole prompt, and may sit on any dense layer.
-        spare = 0 if self._altered else spare_bytes(settings)
-        model = Model(module, self.tokenizer, live.device_of(module), None, spare, self._altered)
+        # A user's hook may count on seeing one whole prompt.
+        model = Model(module, self.tokenizer, live.device_of(module), solo=self._altered)
         with live.borrowed(module):
             validate(model, name)
         return model

@@ -13,7 +13,6 @@ from refute.harness.inference.blockwise import block_by_block, passes
 from refute.harness.inference.runner import Job
 from refute.harness.models.masks import obeys_masks
 from refute.harness.models.model import Model
-from refute.harness.models.prepacking import is_worth_it, prepacked
 from refute.harness.support.arrays import Array, Tokens
 from refute.harness.support.digests import digest
 from refute.harness.support.progress import progress
@@ -23,7 +22,9 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
     """Write `job.keys[layer]` for every layer."""
     batches = activations.plan(model, prompts)
     job.announce(model, len(prompts))
-    method = _pass_by_pass if _suits_blocks(model, batches) else _batch_by_batch
+    # Replaying blocks is sound only where we know that nothing else passes between them.
+    by_block = model.offloaded and obeys_masks(model) and not model.solo
+    method = _pass_by_pass if by_block else _batch_by_batch
     while job.missing:
         try:
             method(model, job, batches, activations.order(batches, prompts))
@@ -33,15 +34,6 @@ def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
             if all(len(batch.rows) == 1 for batch in batches):
                 raise RefuteError(activations.NO_ROOM) from error
             batches = [half for batch in batches for half in batch.halves() if half.rows]
-
-
-def _suits_blocks(model: Model, batches: list[Batch]) -> bool:
-    """For offloaded weights, and for those that can be prepacked only a block at a time."""
-    tokens = sum(batch.size for batch in batches)
-    weights = sum(weight.nbytes for block in model.blocks for weight in block.parameters())
-    faster = is_worth_it(model, tokens) and model.spare < weights
-    # Replaying blocks is sound only where we know that nothing else passes between them.
-    return (model.offloaded or faster) and obeys_masks(model) and not model.solo
 
 
 def _pass_by_pass(model: Model, job: Job, batches: list[Batch], order: Array) -> None:
@@ -60,7 +52,7 @@ def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) 
     pieces = [digest([job.keys[0], batch.prompts]) for batch in batches]
     pending = [(key, b) for key, b in zip(pieces, batches, strict=True) if not cache.has(key)]
     tokens = sum(batch.size for _, batch in pending)
-    with prepacked(model, tokens), progress(job.provenance["model"], tokens, "tokens") as bar:
+    with progress(job.provenance["model"], tokens, "tokens") as bar:
         for key, batch in pending:
             layers = {str(layer): s for layer, s in enumerate(activations.run(model, batch))}
             job.write_piece(key, layers)

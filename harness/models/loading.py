@@ -19,7 +19,7 @@ from refute.harness.models.tokens import Tokenizer, load_tokenizer
 from refute.harness.models.validation import validate
 from refute.harness.settings import Settings
 
-__all__ = ["Model", "load_model", "spare_bytes", "speed_up", "untrained"]
+__all__ = ["Model", "load_model", "speed_up", "untrained"]
 
 
 def load_model(model: str | Path | Checkpoint, settings: Settings | None = None) -> Model:
@@ -37,7 +37,7 @@ def load_model(model: str | Path | Checkpoint, settings: Settings | None = None)
         module = read_weights(base, config, settings, dtype=dtype, **options)
         if checkpoint.base:
             module = adapters.attach(module, checkpoint)
-        loaded = _ready(Model(module, tokenizer, device, scratch, spare_bytes(settings)), base.name)
+        loaded = _ready(Model(module, tokenizer, device, scratch), base.name)
     if len(loaded.blocks) != checkpoint.depth:
         raise RefuteError(
             f"{checkpoint.name} should have {checkpoint.depth} blocks, but {len(loaded.blocks)} "
@@ -56,10 +56,6 @@ def untrained(name: str, config: Any, tokenizer: Tokenizer, settings: Settings) 
                 config, dtype=settings.dtype, trust_remote_code=trust
             )
         return _ready(Model(module.to(device), tokenizer, device), name)
-
-
-def spare_bytes(settings: Settings) -> int:
-    return 0 if settings.max_memory else 750_000_000
 
 
 def speed_up(model: Model) -> None:

@@ -21,7 +21,6 @@ class Model:
     tokenizer: Tokenizer
     device: torch.device
     scratch: TemporaryDirectory[str] | None = field(default=None, repr=False)
-    spare: int = 0  # bytes that may be spent on making it faster
     # Whether a prompt's states depend on what shares its pass, so that it must have its own.
     solo: bool = False
     trusts_our_attention: bool = True  # until a check finds otherwise

@@ -125,20 +125,8 @@ def test_attention(texts, dtype, race):
     race(0.1, lambda: under(attention.NAME), torch_sdpa=lambda: under("sdpa"))
 
 
-@pytest.mark.parametrize(("name", "dtype"), [(SMALL, "bfloat16"), (GPT2, "float32")], ids=str)
-def test_prepacking(name, dtype, race):
-    model = load_model(name, Settings(device="cpu", dtype=dtype))
-
-    def with_spare(room):
-        model.spare = room
-        return capture(model, SKY)
-
-    race(0.1, lambda: with_spare(750_000_000), plain_weights=lambda: with_spare(0))
-
-
 def test_onednn_products(race, monkeypatch):
     model = load_model(GPT2, Settings(device="cpu"))
-    model.spare = 0
 
     def with_onednn(used):
         monkeypatch.setattr(onednn, "ONEDNN", used)
