@@ -6,9 +6,7 @@ from pathlib import Path
 
 from refute.claims.sphere.published import BY_FILE_NAME
 from refute.claims.sphere.recall import QUESTION
-from refute.harness import RefuteError, Settings, Subject
-from refute.harness.support.digests import digest
-from refute.harness.support.tables import read_table
+from refute.harness import RefuteError, Settings, Subject, digest, read_table
 
 _PREFIX = "radec_answers_"
 
@@ -37,9 +35,12 @@ class Answers(Subject):
 
     @cached_property
     def _replies(self) -> dict[str, str]:
-        _, rows = read_table(self._path, {"name": "name", "answer": "answer"}, limit=200 * 10**6)
+        columns = {"name": "name", "answer": "answer"}
+        _, rows = read_table(self._path, columns, limit=200 * 10**6, prose=True)
         replies: dict[str, str] = {}
         for line, row in rows.items():
+            if not row["name"]:
+                raise RefuteError(f"{self._path}, line {line}: the answer has no name beside it.")
             if (question := QUESTION.fill(row["name"])) in replies:
                 raise RefuteError(f"{self._path}, line {line}: a second answer for {row['name']}.")
             replies[question] = row["answer"]
@@ -47,8 +48,7 @@ class Answers(Subject):
 
 
 def answer_subjects(settings: Settings) -> list[Subject]:
-    if (given := settings.answers) is None:
-        return []
+    given = Path(settings.options["answers"]).expanduser()
     paths = sorted(given.glob(f"{_PREFIX}*.csv")) if given.is_dir() else [given]
     if not given.exists() or not paths:
         raise RefuteError(f"--answers={given} is not a file, or a folder with a {_PREFIX}*.csv.")
