@@ -23,7 +23,13 @@ from refute.harness.manifolds.globe import separation, to_angles, to_vectors
 from refute.harness.manifolds.globe_figures import globe_figures
 from refute.harness.manifolds.planted_places import blend, place_code, planted_states, rival_code
 from refute.harness.manifolds.sphere_rivals import sphere_rivals
-from refute.harness.models.registry import SMOLLM2_1_7B, SMOLLM2_135M, SMOLLM2_360M, KnownModel
+from refute.harness.models.registry import (
+    SMOLLM2_1_7B,
+    SMOLLM2_135M,
+    SMOLLM2_360M,
+    SMOLLM3_3B,
+    KnownModel,
+)
 from refute.harness.settings import Settings
 from refute.harness.stats.estimates import (
     Bootstrap,
@@ -64,6 +70,7 @@ __all__ = [
     "SMOLLM2_1_7B",
     "SMOLLM2_135M",
     "SMOLLM2_360M",
+    "SMOLLM3_3B",
     "Absence",
     "Add",
     "Array",

@@ -38,6 +38,9 @@ class Settings:
     choice: str | None = None  # one of a pack's `choices`, while its fragility is measured
     options: Mapping[str, str | Path] = field(default_factory=dict, hash=False)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "activation_cache", Path(self.activation_cache).expanduser())
+
     def path(self, option: str) -> Path | None:
         """A pack's option as a path, or None if it was not given."""
         return Path(self.options[option]).expanduser() if option in self.options else None

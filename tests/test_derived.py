@@ -121,6 +121,11 @@ def test_our_own_dear_functions_can_all_be_keyed():
     from refute.harness.analysis import adamw, layer_fits, lbfgs, pca, ridge, shape_fits
 
     fits = pca.principal_scores, pca.held_out_scores, adamw.fit_adamw, lbfgs.fit_lbfgs
-    fits += layer_fits.leave_each_out, layer_fits.leave_folds_out, ridge.tuned_ridge
+    fits += (
+        layer_fits.leave_each_out,
+        layer_fits.leave_folds_out,
+        layer_fits.null_r2,
+        ridge.tuned_ridge,
+    )
     fits += shape_fits.linear_errors, shape_fits.region_errors
     assert len({fingerprint(function) for function in fits}) == len(fits)

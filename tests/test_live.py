@@ -13,6 +13,12 @@ TEXTS = [f"a long beginning, then {a} and {'b' * b}" for a in range(20) for b in
 FEW = TEXTS[::90]
 
 
+def has_changed(runner):
+    before = runner.changes
+    runner.refresh()
+    return runner.changes != before
+
+
 @pytest.fixture
 def module(llama):
     from transformers import AutoModelForCausalLM
@@ -74,12 +80,12 @@ def test_the_module_and_tokenizer_are_left_as_they_were(module):
 def test_the_same_weights_are_a_hit_and_changed_ones_a_miss(module):
     runner = live(module)
     assert_follows(runner, module)
-    assert not runner.refresh()
+    assert not has_changed(runner)
     assert not job_for(live(module.eval()), FEW)[0].missing
     weight = module.model.layers[0].mlp.up_proj.weight.data
     for change in (weight.neg_, lambda: weight.copy_(weight.flip(1)), lambda: weight[3, 4].add_(1)):
         change()
-        assert runner.refresh()
+        assert has_changed(runner)
         assert_follows(runner, module)
     module.model.layers[0].input_layernorm.variance_epsilon = 0.5
     assert_follows(runner, module)
@@ -119,7 +125,7 @@ def test_a_peft_model_runs_with_its_adapter_on_or_off(module):
     runner = live(tuned)
     assert_follows(runner, tuned)
     with tuned.disable_adapter():
-        assert runner.refresh()
+        assert has_changed(runner)
         assert_follows(runner, tuned)
 
 
@@ -151,4 +157,4 @@ def test_an_offloaded_module_is_read_through_its_hooks(llama, module, tmp_path):
     runner = live(AutoModelForCausalLM.from_pretrained(llama, **places))
     assert_follows(runner, module)
     assert runner.model("float32").offloaded
-    assert not runner.refresh()
+    assert not has_changed(runner)

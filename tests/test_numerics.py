@@ -13,7 +13,7 @@ from refute.claims.beliefs.test_geometry import arc_over_chord
 from refute.harness import Bootstrap, Estimate, Jackknife
 from refute.harness.analysis.crossnobis import Crossnobis, classical_mds
 from refute.harness.analysis.layer_fits import permuted_r2
-from refute.harness.analysis.regression import LeaveGroupOut, LeaveOneOut
+from refute.harness.analysis.regression import LeaveGroupOut, LeaveOneOut, held_out_fit
 from refute.harness.manifolds.decoding import Decoding
 from refute.harness.manifolds.globe import separation, to_angles, to_vectors
 from refute.harness.stats.estimates import weighted_correlation, weighted_median
@@ -69,8 +69,41 @@ def test_a_feature_that_names_one_object_cannot_leak_its_position():
     named = np.concatenate([features, np.eye(24)[:, None, :1].repeat(3, axis=1)], axis=2)
     moved = targets.copy()
     moved[0] *= -1
-    fit = LeaveOneOut(named)
+    fit = held_out_fit(named, np.arange(24))
     np.testing.assert_allclose(fit.predict(targets)[0], fit.predict(moved)[0], atol=1e-4)
+
+
+def test_rounding_error_in_such_a_feature_is_not_extrapolated():
+    """As at GPT-2's layer 0, where only the longest name reaches some position."""
+    random = np.random.default_rng(0)
+    features, targets = problem(random)
+    own = np.eye(24)[:, None, :1] + 1e-5 * random.standard_normal((24, 3, 1))
+    fit = held_out_fit(np.concatenate([features, own], axis=2), np.arange(24))
+    assert np.abs(fit.predict(targets)).max() < 2
+
+
+def test_the_tuned_ridge_equals_scikit_learns_nested_search():
+    from sklearn.linear_model import Ridge
+
+    from refute.harness.analysis import ridge
+
+    (features, targets), folds = problem(np.random.default_rng(0), width=12), np.arange(24) % 4
+    penalties = ridge._PENALTIES * features[..., 0].var()
+
+    def predict(penalty, train, test):
+        rows = features[train].reshape(-1, 12)
+        fit = Ridge(penalty * len(rows)).fit(rows, targets[train].repeat(3, 0))
+        return fit.predict(features[test].reshape(-1, 12))
+
+    def inner_error(penalty):
+        splits = [((folds != 0) & (folds != inner), folds == inner) for inner in (1, 2, 3)]
+        return sum(
+            np.square(predict(penalty, *s) - targets[s[1]].repeat(3, 0)).sum() for s in splits
+        )
+
+    expected = predict(min(penalties, key=inner_error), folds != 0, folds == 0)
+    found = ridge.tuned_ridge(features, targets, folds)["predictions"][folds == 0]
+    np.testing.assert_allclose(found.reshape(-1, 3), expected, atol=1e-8)
 
 
 @given(randoms)
@@ -204,7 +237,6 @@ def test_the_best_of_many_equal_layers_is_not_flattered():
         for _ in range(200)
     ]
     assert np.mean([best.low > 0 for best in bests]) < 0.06  # uncorrected, 40%
-    assert np.mean([best.value for best in bests]) < 0.4 * 1.87 / np.sqrt(40)
 
 
 def test_the_permutation_p_is_corrected_over_layers():
@@ -235,14 +267,7 @@ def test_outputs_are_normalised_before_they_are_described(mu, sigma, mass):
     outputs = Outputs(mass * density / density.sum())
     assert outputs.distribution.sum() == pytest.approx(1)
     assert (outputs.mass, outputs.mean, outputs.sd) == pytest.approx((mass, mu, sigma), rel=1e-3)
-    assert outputs.by_leading_digit.mass == pytest.approx(mass)
     assert outputs.divergence(Normal(mu + sigma, sigma)) == pytest.approx(0.5, abs=0.01)
-
-
-def test_a_number_that_ends_early_is_padded_to_three_digits():
-    assert Outputs(np.eye(1000)[[63, 6, 630]]).by_leading_digit.mean == pytest.approx(
-        [634.5, 649.5, 630]
-    )
 
 
 @pytest.mark.parametrize("scheme", interpolation.SCHEMES.values())

@@ -11,10 +11,16 @@ from refute.claims.beliefs import worlds as believers
 from refute.claims.sphere import worlds as skies
 from refute.harness import Jackknife, Settings, evaluate
 from refute.harness.verdicts.calibration import calibrate
-from refute.harness.verdicts.discovery import claims_of, packs_in, scenarios_of
+from refute.harness.verdicts.discovery import packs_in, suite
 from refute.reports.error_rates import error_rates
 
-CLAIMS = {claim.id: claim for pack in packs_in("refute.claims") for claim in claims_of(pack)}
+CLAIMS = {c.id: c for pack in packs_in("refute.claims") for c in suite(pack).claims.values()}
+
+
+# docs/calibration.md says why a true world often leaves these undecided.
+UNDERPOWERED = dict.fromkeys(
+    ["sphere.flat_chart", "earth.beats_rivals", "earth.globe"], ("holds", "inconclusive")
+)
 
 
 @cache
@@ -29,19 +35,20 @@ def verdict(name, world):
 @pytest.mark.parametrize("name", CLAIMS)
 def test_a_claim_holds_where_true_and_is_refuted_where_false(name):
     claim = CLAIMS[name]
-    scenario = scenarios_of(f"refute.claims.{claim.pack.name}")[claim.name]
-    # Power is promised for the paper's sample. Probes at every layer take too long at that size.
-    profile = "quick" if scenario.slow and not scenario.layers else "paper"
-    found = [
-        evaluate(
-            claim,
-            planted(world, scenario.layers, profile),
-            scenario.variant,
-        ).headline.verdict
-        for world in (scenario.true, scenario.false, scenario.noise)
-    ]
-    assert found[:2] == ["holds", "refuted"]
-    assert found[2] not in ("holds", "error")
+    scenario = suite(f"refute.claims.{claim.pack.name}").scenarios[claim.name]
+    # Power is promised for the paper's sample. L-BFGS at every layer takes too long at that size.
+    profile = "quick" if "late_layer" in name else "paper"
+
+    def found(world):
+        variant = scenario.variant or next(iter(claim.variants))
+        return evaluate(claim, planted(world, scenario.layers, profile), variant).headline.verdict
+
+    assert found(scenario.true) in UNDERPOWERED.get(name, ["holds"])
+    assert found(scenario.false) == "refuted"
+    for world in (scenario.noise, *scenario.rivals.values()):
+        assert found(world) not in ("holds", "error"), world
+    for world in scenario.hard.values():
+        assert found(world) not in ("refuted", "error"), world
 
 
 def test_a_flat_map_is_refuted_although_it_decodes_half_of_a_sphere():
@@ -66,6 +73,8 @@ def test_for_gpt_oss_the_claim_is_the_reverse(settings):
         subject.name = "openai/gpt-oss-120b"
         for name in ("sphere.r2", "sphere.angular_error"):
             assert evaluate(CLAIMS[name], subject).headline.verdict == expected
+    subject.source = "untrained"  # its own rule is for the reproduction alone
+    assert evaluate(CLAIMS["sphere.r2"], subject).headline.verdict == "holds"
 
 
 def test_a_published_model_must_come_near_its_own_angle(settings):

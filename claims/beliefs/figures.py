@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from refute.claims.beliefs import protocol
 from refute.claims.beliefs.protocol import ANCHOR, BOTH_CURVES, GRID, MU_CURVE, SIGMA_CURVE, Normal
-from refute.claims.beliefs.steering import Scheme, early_endings, steer
+from refute.claims.beliefs.steering import Scheme, steer
 from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.switch import Switch
 from refute.claims.beliefs.trajectories import Trajectory
@@ -125,18 +125,9 @@ def switch(found: Switch) -> list[plots.Figure]:
 
 
 def steering(beliefs: Beliefs, layers: list[int], **schemes: Scheme) -> list[plots.Figure]:
-    """Figures 7B and 8, and the same read as three digits if steering cuts numbers short."""
-    views = {"Steered outputs": False}
-    if any(early_endings(beliefs, scheme, layers) for scheme in schemes.values()):
-        views["The same, as if no number ended early"] = True
-    return [
-        _paths(
-            title,
-            {n: steer(beliefs, s, layers, padded=padded)[-1] for n, s in schemes.items()},
-            layers[-1],
-        )
-        for title, padded in views.items()
-    ]
+    """Figures 7B and 8."""
+    paths = {name: steer(beliefs, scheme, layers)[-1] for name, scheme in schemes.items()}
+    return [_paths("Steered outputs", paths, layers[-1])]
 
 
 def _paths(title: str, paths: Mapping[str, Trajectory], layer: int) -> plots.Figure:

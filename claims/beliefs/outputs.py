@@ -35,15 +35,6 @@ class Outputs:
             np.sqrt(np.maximum(self.distribution @ np.square(INTEGERS) - self.mean**2, 0))
         )
 
-    @property
-    def by_leading_digit(self) -> "Outputs":
-        """As if no number ended early: 63 counts as 630 to 639, and 6 as 600 to 699."""
-        padded = self.probabilities.copy()
-        padded[..., 1:100] = 0
-        padded[..., 100:] += np.repeat(self.probabilities[..., 10:100], 10, axis=-1) / 10
-        padded[..., 100:] += np.repeat(self.probabilities[..., 1:10], 100, axis=-1) / 100
-        return Outputs(padded)
-
     def divergence(self, source: Normal) -> Array:
         """KL(model ‖ source) in nats, with the source's density taken at 0 to 999."""
         log_true = special.log_softmax(-0.5 * np.square((INTEGERS - source.mu) / source.sigma))

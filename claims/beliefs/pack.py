@@ -11,7 +11,21 @@ BELIEFS = Pack(
     citation="Sarfati et al., arXiv:2602.02315, and Mayner's reproduction of it",
     study=Beliefs,
     default_model=SMOLLM2_135M,
-    paper=Paper(models=[LLAMA], block_offset=-1, choices=["shared_noise"]),
+    paper=Paper(
+        models=[LLAMA],
+        block_offset=-1,
+        choices=["shared_noise"],
+        untested=[
+            "That decodability is not function: that a probe which separates μ well leaves the "
+            "manifold when it is used to steer.",
+            "That the probes have a low dimension under L-BFGS, where AdamW shows no anomaly.",
+            "That the anomaly is sensitive to AdamW's settings. The paper profile reports a sweep, "
+            "with no verdict.",
+            "That eigenbasis interpolation of rank 3 is the best scheme. The sweep is reported, "
+            "with no verdict.",
+            "Field steering of numbers that take several tokens.",
+        ],
+    ),
     inputs=lambda subject: f"seed-{subject.settings.seed}",
     deviations=lambda beliefs: beliefs.deviations,
     choices=CHOICES,

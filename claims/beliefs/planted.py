@@ -1,7 +1,8 @@
 """A toy believer: it reads the same texts as a model, and its geometry is whatever is planted.
 
 It keeps a running mean and spread. Its state has μ on one arc and σ on another, and under
-steering it reads μ back from the angle, growing unsure when pushed inside the arc.
+steering it reads μ back from the angle, growing unsure when pushed inside the arc. If it spells
+in digits, those after the first come from a second state, which has an arc of its own.
 """
 
 import zlib
@@ -11,12 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from refute.claims.beliefs.protocol import INTEGERS, MUS
+from refute.claims.beliefs.protocol import INTEGERS, MUS, NUMBERS
 from refute.harness import Array, Output, Planted, Prompt, Request, Settings, States, Subject, World
 
 _RADIUS, _ARC, _WIDTH = 5.0, 2.8, 16
 _MEMORY = 40  # numbers
 _STICKINESS = 0.9  # the correlation of state noise from one comma to the next
+_FIRST_DIGIT = np.array([number[0] for number in NUMBERS])
+_STARTS = np.equal.outer(_FIRST_DIGIT, np.unique(_FIRST_DIGIT)).astype(float)  # [integers, digits]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class BeliefWorld(World):
     mean_memory: float = 1  # above 1, the output's mean lags
     drift: float = 0  # how far the output's mean and σ sink over 1,000 numbers
     brittleness: float = 0  # how much any steering at all inflates σ
+    bumpiness: float = 0  # the same, but only on the way, and not after the full move
+    digits: float = 0  # 1 spells numbers digit by digit
     # Each μ's own direction, in the middle block and the last: how clear, and how large.
     middle_detail: float = 0
     last_detail: float = 0
@@ -57,7 +62,11 @@ class Believer(Planted):
     def run(self, request: Request) -> list[Output]:
         readers = [_Reader(prompt, request, self.world) for prompt in request.prompts]
         if request.edits:
-            return [self._steered(readers, edit.values[:, :, 0]) for (edit,) in request.conditions]
+            return [
+                self._steered(readers, request, index) for index in range(len(request.conditions))
+            ]
+        if request.states_at == "candidates":
+            return [self._later_digits(readers)]
         random = self.random(zlib.crc32(request.prompts[0].encode()), len(readers))
         mean, sd = np.stack([reader.belief(reader.states_at) for reader in readers], axis=1)
         outputs = np.stack([_normal(*reader.output(random)) for reader in readers])
@@ -70,18 +79,37 @@ class Believer(Planted):
         ]
         return [Output(States(layers), outputs)]
 
-    def _steered(self, readers: list["_Reader"], moves: Array) -> Output:
-        """`moves` is [prompts, sweep, width]."""
-        world, radius, found = self.world, _RADIUS / self.world.bend, []
-        for index, (reader, vectors) in enumerate(zip(readers, moves, strict=True)):
+    def _later_digits(self, readers: list["_Reader"]) -> Output:
+        """One node stands for all that follow the first digit. Its arc is in the last two axes."""
+        mean = np.stack([reader.belief(reader.read_at)[0] for reader in readers])
+        states = 0.2 * self.world.noise * self.random(1).standard_normal((*mean.shape, 1, _WIDTH))
+        states[..., 0, -2:] += self.world.signal * self._arc(mean)
+        return Output(States([states] * (self.depth + 1)))
+
+    def _steered(self, readers: list["_Reader"], request: Request, condition: int) -> Output:
+        moves = {edit.at: edit.values[:, :, 0] for edit in request.conditions[condition]}
+        at_comma, later = moves["last"], moves.get("candidates", 0 * moves["last"])
+        found = []
+        for index, reader in enumerate(readers):
             mean, sd = reader.output(self.random(index))
-            x, y = np.moveaxis(self._arc(mean) + vectors[:, None, :2], -1, 0)
-            y = y - _RADIUS + radius
-            inside = np.maximum(radius - np.hypot(x, y), 0) / _RADIUS
-            pushed = np.linalg.norm(vectors[:, :2], axis=1, keepdims=True) / (2 * _RADIUS)
-            moved = 500 + 400 * np.arctan2(x, y) / (_ARC * world.bend)
-            found.append(_normal(moved, sd * (1 + 0.7 * inside + world.brittleness * pushed)))
+            whole = self._moved(mean, sd, at_comma[index, :, :2])
+            if self.world.digits:
+                rest = self._moved(mean, sd, later[index, :, -2:]) + 1e-300
+                whole = rest * ((whole @ _STARTS) / (rest @ _STARTS) @ _STARTS.T)
+            found.append(whole)
         return Output(probabilities=np.stack(found))
+
+    def _moved(self, mean: Array, sd: Array, vectors: Array) -> Array:
+        """[sweep, places, integers], after moving a state within the plane of its arc."""
+        world, radius = self.world, _RADIUS / self.world.bend
+        x, y = np.moveaxis(self._arc(mean) + vectors[:, None], -1, 0)
+        y = y - _RADIUS + radius
+        inside = np.maximum(radius - np.hypot(x, y), 0) / _RADIUS
+        pushed = np.linalg.norm(vectors, axis=1, keepdims=True) / (2 * _RADIUS)
+        along = np.arctan2(x, y) / (_ARC * world.bend)
+        midway = np.maximum(np.cos(np.pi * along), 0) * (pushed > 0)
+        wider = 1 + 0.7 * inside + world.brittleness * pushed + world.bumpiness * midway
+        return _normal(500 + 400 * along, sd * wider)
 
     def _arc(self, mean: Array) -> Array:
         angle, radius = (mean - 500) / 400 * _ARC * self.world.bend, _RADIUS / self.world.bend
@@ -109,7 +137,7 @@ class _Reader:
         self._numbers = np.array(prompt.split(",")[:-1], dtype=float)
         commas = np.flatnonzero(np.frombuffer(prompt.encode(), np.uint8) == ord(",")) + 1
         self.states_at = commas.searchsorted(prompt.marks.get(request.states_at or "", ()))
-        self._read_at = commas.searchsorted(prompt.marks[request.read_at])
+        self.read_at = commas.searchsorted(prompt.marks[request.read_at])
 
     def belief(self, at: Array, memory: float = _MEMORY) -> Array:
         """[2, places]: the running mean and spread."""
@@ -118,7 +146,7 @@ class _Reader:
         return np.stack([first / count, np.sqrt(second / count - (first / count) ** 2 + 1)])
 
     def output(self, random: np.random.Generator) -> tuple[Array, Array]:
-        world, at = self._world, self._read_at
+        world, at = self._world, self.read_at
         mean = self.belief(at, _MEMORY * world.mean_memory)[0]
         sd = self.belief(at, _MEMORY / world.mean_memory)[1] + 190 * np.exp(-at / world.patience)
         mean, sd = mean - world.drift * at / 1000, sd - world.drift * at / 1000

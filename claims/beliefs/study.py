@@ -45,6 +45,13 @@ class Beliefs:
         return self.subject.settings.profile == "paper" and not self.subject.verdicts_only
 
     @property
+    def too_small(self) -> str:
+        """For a threshold that depends on the context or on the probes' training rows."""
+        if self.subject.settings.profile == "paper":
+            return ""
+        return "Shorter and fewer sequences can cause that miss, so only --profile=paper refutes."
+
+    @property
     def deviations(self) -> str:
         if not self._shortened:
             return ""
@@ -92,12 +99,13 @@ class Beliefs:
 
     def sample_of_settled(self, budget: int, most: int = 10**6) -> Array:
         """As many of those as `budget` tokens of read-out pay for, evenly spread."""
-        count = np.clip(budget // self._reading_cost, 1, most)
+        count = np.clip(budget // self.reading_cost, 1, most)
         parts = np.array_split(self.settled, min(count, len(self.settled)))
         return np.array([part[len(part) // 2] for part in parts])
 
     @cached_property
-    def _reading_cost(self) -> int:
+    def reading_cost(self) -> int:
+        """The nodes in the trie of the integers' tokens. It is 1 if each integer is one token."""
         return self.subject.reading_cost(NUMBERS, after="512,487,")
 
     def prompt(self, numbers: Array, **commas: Array) -> Prompt:

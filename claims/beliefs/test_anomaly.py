@@ -37,7 +37,6 @@ def test_late_layer_anomaly(beliefs: Beliefs) -> Finding:
     return Finding(
         [jump],
         overall=[rise],
-        as_published=bool(jump.estimate.value[-1] > 0 and rise.estimate.value[0] > 0),
         measures={"top_three": curve.share.mean(axis=0), "spectrum": spectrum(gram).mean(axis=0)},
         details={"kernel_pca": field},
         layers=beliefs.layers,
@@ -66,13 +65,18 @@ def test_late_layer_optimizer(beliefs: Beliefs) -> Finding:
     failed = sorted({*lbfgs.unconverged, *(set(scaled.unconverged) & set(beliefs.layers[-2:]))})
     return Finding(
         [
-            Check("AdamW's jump less L-BFGS's", estimate(adamw.jumps - lbfgs.jumps), SHARE),
-            Check("L-BFGS's jump", estimate(lbfgs.jumps), none),
-            Check("the scaled fit's jump less that", estimate(scaled.jumps - lbfgs.jumps), SHARE),
+            Check(
+                "last-layer jump, AdamW minus L-BFGS", estimate(adamw.jumps - lbfgs.jumps), SHARE
+            ),
+            Check("last-layer jump under L-BFGS", estimate(lbfgs.jumps), none),
+            Check(
+                "last-layer jump, scaled minus unscaled L-BFGS",
+                estimate(scaled.jumps - lbfgs.jumps),
+                SHARE,
+            ),
         ],
         overall=[Check("L-BFGS's worst shortfall in top-3 share", shortfall, none)],
         requires=Requirement([anomaly] * len(beliefs.layers), "AdamW shows no anomaly to explain"),
-        as_published=bool(adamw.jumps[:, -1].mean() > lbfgs.jumps[:, -1].mean()),
         measures={f"top_three_{name}": share for name, share in shares.items()},
         details={
             "unconverged": {name: curve.unconverged for name, curve in curves.items()},

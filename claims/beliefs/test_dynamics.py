@@ -35,7 +35,6 @@ def test_switch_dynamics(beliefs: Beliefs) -> Finding:
             Check("the state's move between attractors", moved, SHARE),
         ],
         requires=Requirement(follows[each_layer], "the output's mean does not follow the input's"),
-        as_published=bool(of_sd[0] > of_mean[0]),
         details={"settling_time_mean": of_mean[0], "settling_time_sd": of_sd[0]},
         layers=beliefs.layers,
         figures=lambda: figures.switch(switch),

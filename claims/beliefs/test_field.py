@@ -33,7 +33,7 @@ def test_probes_separate(beliefs: Beliefs) -> Finding:
     guesses = held_out_logits(beliefs, probes(beliefs, beliefs.layers)).argmax(axis=-1)
     accuracy = Estimate.of_mean((guesses == np.arange(9)[:, None]).mean(axis=(2, 3)))
     return Finding(
-        [Check("accuracy", accuracy, Bound(at_least=0.85))],
+        [Check("accuracy", accuracy, Bound(at_least=0.85), cannot_refute=beliefs.too_small)],
         layers=beliefs.layers,
     )
 
@@ -41,8 +41,8 @@ def test_probes_separate(beliefs: Beliefs) -> Finding:
 @BELIEFS.claim(
     "The cosine between two probes falls with the gap between their values of μ.",
     source="Mayner, Figure 4B",
-    rule="Cosine correlates with closeness in μ (smallest effect 0.2), and adjacent probes have a "
-    "higher cosine than next-adjacent ones (smallest effect 0.05).",
+    rule="Cosine correlates with closeness in μ (smallest effect 0.2). It need not fall at every "
+    "step, since in the published matrix it does not.",
     where=Where.LAST,
     published=on_llama("a banded matrix; adjacent 0.10, next-adjacent 0.14"),
 )
@@ -50,13 +50,8 @@ def test_probes_vary_smoothly(beliefs: Beliefs) -> Finding:
     gram = grams(probes(beliefs, beliefs.layers))
     falls = Estimate.of_folds(-rdm_correlation(gram, np.abs(np.arange(9) - np.arange(9)[:, None])))
     adjacent, next_adjacent = (np.diagonal(gram, gap, -2, -1).mean(axis=-1) for gap in (1, 2))
-    step = Estimate.of_folds(adjacent - next_adjacent)
     return Finding(
-        [
-            Check("r of cosine with closeness", falls, CORRELATION),
-            Check("adjacent less next-adjacent cosine", step, SHARE),
-        ],
-        as_published=falls.value > 0,
+        [Check("r of cosine with closeness", falls, CORRELATION, cannot_refute=beliefs.too_small)],
         measures={"adjacent": adjacent.mean(axis=0), "next_adjacent": next_adjacent.mean(axis=0)},
         layers=beliefs.layers,
         figures=lambda: probe_figures.gram(gram[:, -1].mean(axis=0), beliefs.layers[-1]),
@@ -82,8 +77,7 @@ def test_probes_interpolate(beliefs: Beliefs) -> Finding:
     mean = Estimate.of_folds(cosines.mean(axis=-1))
     unseen = interpolation.never_trained(beliefs, beliefs.layers[-1])
     return Finding(
-        [Check("the mean cosine", mean, CORRELATION)],
-        as_published=mean.value > 0,
+        [Check("the mean cosine", mean, CORRELATION, cannot_refute=beliefs.too_small)],
         measures={"cosines": cosines.mean(axis=0)},
         details={"never_trained": unseen},
         layers=beliefs.layers,
@@ -100,9 +94,9 @@ def test_probes_interpolate(beliefs: Beliefs) -> Finding:
 )
 def test_interpolation_magnitude(beliefs: Beliefs) -> Finding:
     cosines, sweep = rebuilt(beliefs), interpolation.sweep(beliefs)
+    mean = Estimate.of_folds(cosines.mean(axis=-1))
     return Finding(
-        [Check("the mean cosine", Estimate.of_folds(cosines.mean(axis=-1)), Bound(at_least=0.67))],
-        as_published=cosines.mean(axis=0).min(axis=-1) >= 0.67,
+        [Check("the mean cosine", mean, Bound(at_least=0.67), cannot_refute=beliefs.too_small)],
         details={"sweep": sweep},
         layers=beliefs.layers,
         figures=lambda: probe_figures.sweep(sweep),
@@ -135,7 +129,6 @@ def test_probes_transfer_locally(beliefs: Beliefs) -> Finding:
     return Finding(
         [Check(f"the fall in {name}", drop, SHARE) for name, drop in drops.items()],
         requires=Requirement(works, "the probe does not separate its own pair"),
-        as_published=drops["accuracy"].value > 0,
         measures={name: values.mean(axis=0) for name, values in by_pair.items()},
         layers=beliefs.layers,
         figures=lambda: probe_figures.transfer(

@@ -42,7 +42,7 @@ def arc_over_chord(distances: Array) -> Array:
     published=on_llama("arc over chord 1.31 and 1.42 (our computation: three PCs, its layer 14)"),
 )
 def test_curved_manifolds(beliefs: Beliefs) -> Finding:
-    checks, separated, literal = [], [], {}
+    checks, separated, in_three_pcs = [], [], {}
     for name, curve in CURVES.items():
         centroids = beliefs.centroids(curve)
         steps = np.abs(np.subtract.outer(*[np.arange(len(curve))] * 2))
@@ -54,12 +54,11 @@ def test_curved_manifolds(beliefs: Beliefs) -> Finding:
         ]
         separated.append(beliefs.estimate(centroids.distances[..., 0, -1]).low > 0)
         points = [classical_mds(cdist(c, c)) for c in beliefs.means(curve).mean(axis=2)]
-        literal[f"three_pc_{name}"] = np.array([arc_over_chord(cdist(p, p)) for p in points])
+        in_three_pcs[f"three_pc_{name}"] = np.array([arc_over_chord(cdist(p, p)) for p in points])
     return Finding(
         checks,
         requires=Requirement(np.all(separated, axis=0), "a curve's ends differ only by noise"),
-        as_published=np.min(list(literal.values()), axis=0) > 1,
-        measures=literal,
+        measures=in_three_pcs,
         layers=beliefs.layers,
         figures=lambda: figures.state_manifolds(beliefs),
     )
@@ -104,7 +103,6 @@ def test_output_mirrors_state(beliefs: Beliefs) -> Finding:
     theirs = rdm_correlation(states[0], np.sqrt(1 - overlap(outputs[0])))
     return Finding(
         [Check("r of the distances", beliefs.estimate(mirrored), CORRELATION)],
-        as_published=theirs > 0,
         measures={"authors_inpca_r": theirs},
         layers=beliefs.layers,
         figures=lambda: figures.manifolds(
@@ -147,7 +145,6 @@ def test_mixture_not_additive(beliefs: Beliefs) -> Finding:
             Check("its excess over that near the anchor", beliefs.estimate(far - near), SHARE),
         ],
         requires=Requirement(beliefs.estimate(reach).low > 0, "the classes differ only by noise"),
-        as_published=far[0] > near[0],
         layers=beliefs.layers,
         figures=lambda: figures.mixture(beliefs),
     )

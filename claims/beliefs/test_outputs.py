@@ -35,7 +35,12 @@ def test_output_tracks_input(beliefs: Beliefs) -> Finding:
     }
     return Finding(
         [
-            Check(name, highest(beliefs.estimate(values)), Bound(at_most=limit))
+            Check(
+                name,
+                highest(beliefs.estimate(values)),
+                Bound(at_most=limit),
+                cannot_refute=beliefs.too_small,
+            )
             for name, (values, limit) in bounds.items()
         ]
         + [Check("r of output σ with input σ", beliefs.estimate(follows), CORRELATION)],

@@ -4,10 +4,10 @@ from refute.claims.beliefs import figures, steering
 from refute.claims.beliefs.pack import BELIEFS
 from refute.claims.beliefs.protocol import MUS
 from refute.claims.beliefs.published import on_llama
-from refute.claims.beliefs.steering import early_endings, steer, steered_layers
+from refute.claims.beliefs.steering import steer, steered_layers
 from refute.claims.beliefs.study import Beliefs
-from refute.claims.beliefs.trajectories import curves, has_range, inflates, peak_note, preserves
-from refute.harness import Finding, Where
+from refute.claims.beliefs.trajectories import curves, inflates, is_steerable, peak_note, preserves
+from refute.harness import Finding, NotApplicable, Where
 
 
 @BELIEFS.claim(
@@ -22,12 +22,9 @@ def test_linear_steering_inflates_sigma(beliefs: Beliefs) -> Finding:
     straight = steer(beliefs, steering.linear, layers)
     return Finding(
         [inflates(straight)],
-        requires=has_range(straight),
-        as_published=[path.sd[0].argmax() > 0 for path in straight],
-        measures=curves(
-            {"linear": straight, "padded": steer(beliefs, steering.linear, layers, padded=True)}
-        ),
-        explanation=early_endings(beliefs, steering.linear, layers),
+        requires=is_steerable(straight),
+        measures=curves({"linear": straight}),
+        explanation=peak_note({"linear": straight}),
         layers=layers,
         figures=lambda: figures.steering(beliefs, layers, linear=steering.linear),
     )
@@ -50,11 +47,10 @@ def test_spline_preserves_sigma(beliefs: Beliefs) -> Finding:
     theirs = steer(beliefs, steering.notebook, layers[-1:])
     return Finding(
         preserves(paths["spline"], paths["linear"]),
-        requires=has_range(paths["spline"]),
-        as_published=bool(theirs[0].sd[0].max() < paths["linear"][-1].sd[0].max()),
-        measures=curves(paths | {"padded": steer(beliefs, steering.spline, layers, padded=True)}),
+        requires=is_steerable(paths["linear"]),
+        measures=curves(paths),
         details={name: values[0] for name, values in curves({"notebook": theirs}).items()},
-        explanation=f"{peak_note(paths)} {early_endings(beliefs, steering.spline, layers)}".strip(),
+        explanation=peak_note(paths),
         layers=layers,
         figures=lambda: figures.steering(
             beliefs, layers, linear=steering.linear, spline=steering.spline
@@ -73,6 +69,10 @@ def test_spline_preserves_sigma(beliefs: Beliefs) -> Finding:
 )
 def test_field_steering_preserves_sigma(beliefs: Beliefs) -> Finding:
     layers = steered_layers(beliefs)
+    chords = steer(beliefs, steering.linear_at_the_comma, layers)
+    control = is_steerable(chords, ", at the comma alone,")
+    if not any(control.met):
+        raise NotApplicable(control.reason)
     paths = {
         "fixed": steer(beliefs, steering.fixed_probe, layers),
         "field": steer(beliefs, steering.field, layers),
@@ -80,10 +80,9 @@ def test_field_steering_preserves_sigma(beliefs: Beliefs) -> Finding:
     fixed, field = ([p.within(MUS.index(500) + 1) for p in each] for each in paths.values())
     return Finding(
         preserves(field, fixed),
-        requires=has_range(field),
-        as_published=[a.sd[0].max() < b.sd[0].max() for a, b in zip(field, fixed, strict=True)],
-        measures=curves(paths | {"padded": steer(beliefs, steering.field, layers, padded=True)}),
-        explanation=f"{peak_note(paths)} {early_endings(beliefs, steering.field, layers)}".strip(),
+        requires=control,
+        measures=curves(paths),
+        explanation=peak_note(paths),
         layers=layers,
         figures=lambda: figures.steering(
             beliefs, layers, fixed=steering.fixed_probe, field=steering.field

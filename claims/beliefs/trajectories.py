@@ -31,6 +31,7 @@ class Trajectory:
     natural_mean: Array
     natural_sd: Array
     jackknife: Jackknife
+    is_whole: bool = True  # its last point is the full move, which all paths to μ = 700 share
 
     @property
     def inflation(self) -> Array:
@@ -44,6 +45,19 @@ class Trajectory:
     @property
     def peak(self) -> Estimate:
         return highest(self.jackknife.estimate(self.inflation))
+
+    @property
+    def peak_on_the_way(self) -> Array:
+        """Without the ends, at which two paths are the same and so cannot be compared."""
+        return np.asarray(self.inflation[:, 1 : -1 if self.is_whole else None].max(axis=1))
+
+    @property
+    def arrives(self) -> bool:
+        """Whether the full move gives the model's own last output, to within 20%."""
+        miss = abs(self.mean[0, -1] - self.natural_mean[0, -1])
+        widening = self.sd[0, -1] / self.natural_sd[0, -1]
+        follows = self.jackknife.estimate(self.span).low[0] > 0
+        return bool(follows and miss <= 0.2 * self.span[0] and abs(widening - 1) <= 0.2)
 
     @property
     def worst_change(self) -> Estimate:
@@ -72,7 +86,7 @@ class Trajectory:
             np.column_stack([v[:, : last + 1], (1 - share) * v[:, last] + share * v[:, last + 1]])
             for v in (self.mean, self.sd)
         )
-        return replace(self, mean=mean, sd=sd, **natural)
+        return replace(self, mean=mean, sd=sd, is_whole=False, **natural)
 
 
 def inflates(straight: Sequence[Trajectory]) -> Check:
@@ -83,7 +97,7 @@ def inflates(straight: Sequence[Trajectory]) -> Check:
 def preserves(curved: Sequence[Trajectory], straight: Sequence[Trajectory]) -> list[Check]:
     """One trajectory of each kind for each layer."""
     gains = [
-        path.jackknife.estimate(ratio(line.inflation.max(axis=1), path.inflation.max(axis=1)))
+        path.jackknife.estimate(ratio(line.peak_on_the_way, path.peak_on_the_way))
         for path, line in zip(curved, straight, strict=True)
     ]
     change = Estimate.join([path.worst_change for path in curved])
@@ -95,9 +109,10 @@ def preserves(curved: Sequence[Trajectory], straight: Sequence[Trajectory]) -> l
     ]
 
 
-def has_range(paths: Sequence[Trajectory]) -> Requirement:
-    moves = [path.jackknife.estimate(path.span).low[0] > 0 for path in paths]
-    return Requirement(moves, "the unsteered output's mean does not follow the input's")
+def is_steerable(chords: Sequence[Trajectory], how: str = "") -> Requirement:
+    """The control. If the full move fails, the fault is in our steering and not in the path."""
+    reason = f"the full move{how} does not reproduce the model's own output at μ = 700"
+    return Requirement([chord.arrives for chord in chords], reason)
 
 
 def curves(paths: Mapping[str, Sequence[Trajectory]]) -> dict[str, list[Array]]:

@@ -1,19 +1,27 @@
 """Planted believers in which each claim is true or false."""
 
+from dataclasses import replace
+
 from refute.claims.beliefs.planted import BeliefWorld
-from refute.harness import Scenario
+from refute.harness import Scenario, World
 
 PAPER = BeliefWorld()
 NOISE = BeliefWorld(signal=0, deaf_to_mu=1, deaf_to_sigma=1)
 STRAIGHT = BeliefWorld(bend=0.02, lean=4, interaction=0)
 # The state is mostly about σ, and the output is only about μ.
 AT_ODDS = BeliefWorld(clutter=20, deaf_to_sigma=1)
+NOISY_LINE = replace(STRAIGHT, noise=1.5)
+DEAF = BeliefWorld(deaf_to_mu=1, deaf_to_sigma=1)
+SIGMA_ONLY = BeliefWorld(deaf_to_mu=1)
+DIGITS = BeliefWorld(digits=1)
+BUMPY = BeliefWorld(bumpiness=0.8)
+BRITTLE_LINE = replace(STRAIGHT, brittleness=0.8)
 DRIFTING = BeliefWorld(drift=15)
 SLUGGISH = BeliefWorld(patience=400, mean_memory=3)
 
 # For probes. Large distractors get small weights, which leaves the field in μ's plane.
 FIELD = BeliefWorld(clutter=20)
-BRITTLE = BeliefWorld(clutter=20, brittleness=0.8)
+BLANK = BeliefWorld(clutter=20, signal=0)  # each sequence has its own quirks, and nothing of μ
 SHARP = BeliefWorld(signal=6, clutter=5, noise=0.3)
 BLURRED = BeliefWorld(clutter=20, noise=1.2)
 # Each μ has a direction of its own in the last block, so probes are unrelated there.
@@ -23,32 +31,49 @@ FAINT_DETAIL = BeliefWorld(clutter=60, noise=0.04, middle_detail=3, detail_scale
 PLAIN_DETAIL = BeliefWorld(clutter=20, middle_detail=3)
 
 
-def _of_states(false: BeliefWorld) -> Scenario:
-    return Scenario(PAPER, false, NOISE, layers="last")
+def _of_states(false: BeliefWorld, **rivals: BeliefWorld) -> Scenario:
+    return Scenario(PAPER, false, NOISE, layers="last", rivals=_named(rivals))
 
 
-def _of_probes(false: BeliefWorld, layers: str = "last") -> Scenario:
-    return Scenario(FIELD, false, NOISE, layers=layers, slow=True)
+def _of_steering(false: BeliefWorld, **rivals: BeliefWorld) -> Scenario:
+    return replace(_of_states(false, **rivals), hard={"digits": DIGITS})
+
+
+def _of_probes(false: BeliefWorld, layers: str = "last", **rivals: BeliefWorld) -> Scenario:
+    return Scenario(FIELD, false, NOISE, layers=layers, slow=True, rivals=_named(rivals))
+
+
+def _named(rivals: dict[str, BeliefWorld]) -> dict[str, World]:
+    return {name.replace("_", " "): world for name, world in rivals.items()}
 
 
 SCENARIOS = {
-    "output_tracks_input": _of_states(NOISE),
-    "converges": _of_states(SLUGGISH),
-    "curved_manifolds": _of_states(STRAIGHT),
-    "orthogonal_manifolds": _of_states(STRAIGHT),
-    "output_mirrors_state": _of_states(AT_ODDS),
-    "mixture_not_additive": _of_states(STRAIGHT),
-    "switch_dynamics": Scenario(DRIFTING, SLUGGISH, NOISE, layers="last"),
-    "linear_steering_inflates_sigma": _of_states(STRAIGHT),
-    "spline_preserves_sigma": _of_states(BRITTLE),
-    "field_steering_preserves_sigma": _of_probes(BRITTLE),
-    "probes_vary_smoothly": _of_probes(LOOKUP),
-    "probes_interpolate": _of_probes(LOOKUP),
-    "interpolation_magnitude": _of_probes(LOOKUP),
-    "probes_transfer_locally": _of_probes(STRAIGHT, layers="1"),
-    "probes_separate": Scenario(SHARP, BLURRED, NOISE, slow=True),
-    "late_layer_anomaly": Scenario(FAINT_DETAIL, BLURRED, NOISE, slow=True),
-    "late_layer_optimizer": Scenario(FAINT_DETAIL, PLAIN_DETAIL, NOISE, slow=True),
+    "output_tracks_input": _of_states(NOISE, mean_only=AT_ODDS, sigma_only=SIGMA_ONLY),
+    "converges": _of_states(SLUGGISH, never_learns=BeliefWorld(patience=1e6)),
+    "curved_manifolds": _of_states(STRAIGHT, noisy_line=NOISY_LINE),
+    "orthogonal_manifolds": _of_states(STRAIGHT, noisy_line=NOISY_LINE),
+    "output_mirrors_state": _of_states(AT_ODDS, deaf_output=DEAF),
+    "mixture_not_additive": _of_states(STRAIGHT, noisy_sum=NOISY_LINE),
+    "switch_dynamics": replace(_of_states(SLUGGISH, deaf_output=DEAF), true=DRIFTING),
+    "linear_steering_inflates_sigma": _of_steering(
+        STRAIGHT, line_in_digits=replace(STRAIGHT, digits=1), brittle_line=BRITTLE_LINE
+    ),
+    "spline_preserves_sigma": _of_steering(BUMPY, line=STRAIGHT, brittle_line=BRITTLE_LINE),
+    "field_steering_preserves_sigma": replace(
+        _of_probes(replace(FIELD, bumpiness=0.8), line=STRAIGHT),
+        hard={"digits": replace(FIELD, digits=1)},
+    ),
+    "probes_vary_smoothly": _of_probes(LOOKUP, blank=BLANK),
+    "probes_interpolate": _of_probes(LOOKUP, blank=BLANK),
+    "interpolation_magnitude": _of_probes(LOOKUP, blank=BLANK),
+    "probes_transfer_locally": _of_probes(STRAIGHT, layers="1", noisy_line=NOISY_LINE),
+    "probes_separate": Scenario(SHARP, BLURRED, NOISE, slow=True, rivals={"one layer": LOOKUP}),
+    "late_layer_anomaly": Scenario(
+        FAINT_DETAIL, BLURRED, NOISE, slow=True, rivals={"rise and no drop": LOOKUP}
+    ),
+    "late_layer_optimizer": Scenario(
+        FAINT_DETAIL, PLAIN_DETAIL, NOISE, slow=True, rivals={"no anomaly": BLURRED}
+    ),
 }
 
 PROFILES = ("quick", "paper")

@@ -10,6 +10,8 @@ from refute.harness import Array, DistanceRegression, NotApplicable, ratio
 
 def without_constellations(sky: Sky, components: int) -> dict[str, Array]:
     """β at each layer with all constellations dropped, and the PCA refitted without them."""
+    if sky.subject.verdicts_only:
+        return {}
     kept = ~sky.catalogue.constellations
     with suppress(NotApplicable):
         sky.need_kinds(kept)

@@ -9,15 +9,19 @@ from refute.harness.support.arrays import Array
 
 
 def leave_each_out(
-    scores: Array, targets: Array, groups: Array, components: int, seed: int
+    scores: Array, targets: Array, groups: Array, components: int
 ) -> dict[str, Array]:
-    """From scores [items, templates, width]. The seed gives each layer the same permutations."""
-    fit, count = held_out_fit(scores[..., :components], groups), groups.max() + 1
+    """From scores [items, templates, width]."""
     return {
-        "predictions": fit.predict(targets),
-        "null": permuted_r2(fit, targets, groups, permutations(count, seed)),
+        "predictions": held_out_fit(scores[..., :components], groups).predict(targets),
         "influence": PCAInfluence(scores, components).on_explained(targets),
     }
+
+
+def null_r2(scores: Array, targets: Array, groups: Array, seed: int) -> dict[str, Array]:
+    """[permutations]. The seed gives each layer the same ones."""
+    orders = permutations(groups.max() + 1, seed)
+    return {"r2": permuted_r2(held_out_fit(scores, groups), targets, groups, orders)}
 
 
 def leave_folds_out(scores: Array, targets: Array, groups: Array, folds: Array) -> dict[str, Array]:

@@ -18,7 +18,7 @@ from refute.harness.support.digests import digest
 from refute.harness.support.progress import progress
 
 if TYPE_CHECKING:
-    from refute.harness.models.loading import Model
+    from refute.harness.models.model import Model
 
 _GROUP = 256  # tokens of prompts that are run, and stored, together
 _CONTEXT = 32  # characters that decide how a candidate is spelt
@@ -89,7 +89,6 @@ class _Forward:
 
     def _fill(self, model: "Model", job: Job) -> None:
         from refute.harness.inference.groups import run_group
-        from refute.harness.models.prepacking import prepacked
 
         request, count = self._request, len(self._request.conditions)
         missing: dict[int, list[int]] = {}  # by group
@@ -97,12 +96,7 @@ class _Forward:
             missing.setdefault(file // count, []).append(file)
         prompts = [prompt for group in missing for prompt in self._groups[group]]
         job.announce(model, sum(len(p.places.get(request.states_at or "", ())) for p in prompts))
-        entries = sum(max((e.values.shape[1] for e in c), default=0) for c in request.conditions)
-        nodes = max(entries, 1) * len(self._candidates.trie)
-        with (
-            prepacked(model, sum(len(p.ids) + len(p.reads) * nodes for p in prompts)),
-            progress(job.provenance["model"], len(prompts), "prompts") as bar,
-        ):
+        with progress(job.provenance["model"], len(prompts), "prompts") as bar:
             for group, files in missing.items():
                 conditions = [request.conditions[file % count] for file in files]
                 found = run_group(model, request, self._groups[group], conditions, self._candidates)

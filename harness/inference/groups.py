@@ -13,7 +13,7 @@ from refute.harness.inference.places import Located
 from refute.harness.inference.plain import run_plain
 from refute.harness.inference.request import RELATIVE, Request
 from refute.harness.inference.runs import Branch, Run
-from refute.harness.models.loading import Model
+from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array
 
 

@@ -51,8 +51,8 @@ class LiveRunner(Runner):
     def revision(self) -> str:
         return self._revision if self.trained else super().revision
 
-    def refresh(self) -> bool:
-        """Read the weights again, and say whether `revision` has changed.
+    def refresh(self) -> None:
+        """Read the weights again, and count it if `revision` has changed.
 
         With the user's own hooks or patches on the module it always has, so nothing is reused.
         """
@@ -64,7 +64,7 @@ class LiveRunner(Runner):
             self.checkpoint.depth = configs.depth(self._module.config.get_text_config())
             self.checkpoint.dtype = str(self._module.dtype).removeprefix("torch.")
         self._revision = digest([content, uuid4().hex]) if self._altered else content
-        return self.trained and self._revision != before
+        self.changes += self.trained and self._revision != before
 
     def job(self, kind: str, requests: list[object], dtype: str) -> Job:
         self.refresh()

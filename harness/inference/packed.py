@@ -19,8 +19,8 @@ from refute.harness.inference.readout import probabilities, wanted_log_probabili
 from refute.harness.inference.runs import Branch, Run, ancestors, running, side_by_side
 from refute.harness.inference.trie import Trie
 from refute.harness.models.hooks import replaced
-from refute.harness.models.loading import Model
 from refute.harness.models.masks import tree_mask
+from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array
 
 

@@ -93,6 +93,7 @@ class Runner:
     trained: bool = True
     # By the dtype asked for: the dtype, device and parameter count behind what has been read.
     used: dict[str, set[tuple[str, str, str]]] = field(default_factory=dict)
+    changes: int = 0  # how many times the weights have been seen to change
     _loaded: "tuple[str, Model] | None" = None
 
     @cached_property
@@ -113,9 +114,8 @@ class Runner:
             return self.checkpoint.revision
         return digest(["untrained", self.checkpoint.config, self.settings.seed])
 
-    def refresh(self) -> bool:
-        """Whether `revision` has changed since the last call. That of files never does."""
-        return False
+    def refresh(self) -> None:
+        """Bring `revision` and `changes` up to date. Those of files never change."""
 
     def job(self, kind: str, requests: list[object], dtype: str) -> Job:
         """The files for some requests. A request must hold all that decides its result.

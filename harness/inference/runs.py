@@ -15,7 +15,7 @@ from refute.harness.inference.edits import Edit
 from refute.harness.inference.places import Located
 from refute.harness.inference.trie import Trie
 from refute.harness.models.hooks import hooked
-from refute.harness.models.loading import Model
+from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array
 
 

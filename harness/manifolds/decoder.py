@@ -1,15 +1,17 @@
 """Named items with known coordinates, put to a model in templates, and decoded from its states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refute.harness.analysis.layer_fits import leave_each_out, leave_folds_out
+from refute.harness.analysis.layer_fits import leave_each_out, leave_folds_out, null_r2
 from refute.harness.analysis.ridge import tuned_ridge
 from refute.harness.cache.states import States
+from refute.harness.cache.store import Arrays
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.manifolds.decoding import Decoding
 from refute.harness.stats.estimates import Bootstrap, Estimate, numbered
@@ -114,7 +116,7 @@ class Decoder:
         labels = self.groups if groups is None else self._numbered(groups)
         if self._choice == "pca_in_fold":
             return self.held_out(labels, components)
-        return self._leave_each_out(components, labels)[0]
+        return self._leave_each_out(components, labels)
 
     def ridge(self, components: int, groups: ArrayLike | None = None) -> Decoding:
         """The same by ridge regression, tuned inside 8 folds. It does not overfit a wide PCA."""
@@ -122,12 +124,8 @@ class Decoder:
 
         def compute() -> Decoding:
             options = {"targets": self.coordinates, "folds": self.folds(labels, _FOLDS)}
-            fits = [
-                self.subject.remember(tuned_ridge, scores=scores[..., :components], **options)
-                for scores in self.by_layer()
-            ]
-            predictions = np.stack([fit["predictions"] for fit in fits])
-            return replace(self._leave_each_out(components, labels)[0], predictions=predictions)
+            predictions = self._each_layer(tuned_ridge, components, **options)["predictions"]
+            return replace(self._leave_each_out(components, labels), predictions=predictions)
 
         return self.subject.once((self, "ridge", components, labels.tobytes()), compute)
 
@@ -140,7 +138,7 @@ class Decoder:
 
         This check and the next two are refuted only where a ridge finds nothing either.
         """
-        decoding, null = self._leave_each_out(components, self.groups)
+        decoding, null = self._leave_each_out(components, self.groups), self._null(components)
         found = self.decoding(components).r2, self.ridge(components).r2
         return [self._is_there(f"top-{components} R²", *found), significance(decoding.r2[0], null)]
 
@@ -160,8 +158,7 @@ class Decoder:
 
     def null_r2(self, components: int, quantile: float = 0.95) -> Array:
         """For each layer, a quantile of R² when the coordinates are dealt out at random."""
-        null = self._leave_each_out(components, self.groups)[1]
-        return np.asarray(np.quantile(null, quantile, axis=0))
+        return np.asarray(np.quantile(self._null(components), quantile, axis=0))
 
     def folds(self, groups: Array, count: int) -> Array:
         """[items]: a fold for each item, with whole groups dealt out at random."""
@@ -201,28 +198,32 @@ class Decoder:
                 leave_folds_out, scores=grids, targets=targets, groups=labels, folds=folds
             )
             predictions.append(fit["predictions"])
-        influence = self._leave_each_out(components, labels)[0].influence
+        influence = self._leave_each_out(components, labels).influence
         return Decoding(np.stack(predictions), targets, Bootstrap(labels, seed).weights, influence)
 
-    def _leave_each_out(self, components: int, labels: Array) -> tuple[Decoding, Array]:
-        """With the null R², [permutations, layers]."""
-
-        def compute() -> tuple[Decoding, Array]:
+    def _leave_each_out(self, components: int, labels: Array) -> Decoding:
+        def compute() -> Decoding:
             options = {"targets": self.coordinates, "groups": labels, "components": components}
-            seed, remember = self.subject.settings.seed, self.subject.remember
-            fits = [
-                remember(leave_each_out, scores=s, seed=seed, **options) for s in self.by_layer()
-            ]
-            predictions, influence, null = (
-                np.stack([fit[part] for fit in fits])
-                for part in ("predictions", "influence", "null")
-            )
-            return Decoding(
-                predictions, self.coordinates, Bootstrap(labels, seed).weights, influence
-            ), null.T
+            fits = self._each_layer(leave_each_out, None, **options)
+            weights = Bootstrap(labels, self.subject.settings.seed).weights
+            return Decoding(fits["predictions"], self.coordinates, weights, fits["influence"])
 
         self._need(components)
         return self.subject.once((self, components, labels.tobytes()), compute)
+
+    def _null(self, components: int) -> Array:
+        """R² under each permutation, [permutations, layers]."""
+        self._need(components)
+        options = {"targets": self.coordinates, "groups": self.groups}
+        compute = partial(self._each_layer, null_r2, components, seed=self.subject.settings.seed)
+        return self.subject.once((self, "null", components), lambda: compute(**options))["r2"].T
+
+    def _each_layer(self, fit: Callable[..., Arrays], width: int | None, **options: Any) -> Arrays:
+        """A cached fit to each layer's leading scores, with its results stacked."""
+        fits = [
+            self.subject.remember(fit, scores=s[..., :width], **options) for s in self.by_layer()
+        ]
+        return {name: np.stack([own[name] for own in fits]) for name in fits[0]}
 
     def _need(self, components: int) -> None:
         if components > self.width:

@@ -4,7 +4,7 @@ Layer 0 is what enters the first block. Layer n is what leaves the n-th, before 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -46,20 +46,6 @@ def hooked(model: Model, layers: Iterable[int], visit: Visitor) -> Iterator[None
                 else model.blocks[0].register_forward_pre_hook(before, with_kwargs=True)
             )
         yield
-
-
-def steering(
-    model: Model, layer: int, vector: torch.Tensor, places: torch.Tensor | None = None
-) -> AbstractContextManager[None]:
-    """Add `vector` to the stream at `layer`, in every row: at some token places, or at all."""
-
-    def add(_: int, hidden: torch.Tensor) -> torch.Tensor:
-        where = slice(None) if places is None else places.to(hidden.device)
-        moved = hidden.clone()
-        moved[:, where] = (hidden[:, where].float() + vector.to(hidden.device)).to(hidden.dtype)
-        return moved
-
-    return hooked(model, [layer], add)
 
 
 @contextmanager

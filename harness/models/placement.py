@@ -1,13 +1,12 @@
 """Where a model's weights live: on one device, across GPUs, or partly offloaded."""
 
 from math import prod
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from accelerate.utils import convert_file_size_to_int, get_max_memory
 
-from refute.harness.cache.store import ActivationCache
+from refute.harness.cache.store import ActivationCache, Scratch
 from refute.harness.errors import RefuteError
 from refute.harness.models.checkpoints import Checkpoint
 from refute.harness.settings import Settings
@@ -18,7 +17,7 @@ _WEIGHTS_SHARE = 0.85  # of free memory; activations need the rest
 
 def placement(
     checkpoint: Checkpoint, settings: Settings, device: torch.device, dtype: str, expanded: bool
-) -> tuple[dict[str, Any], TemporaryDirectory[str] | None]:
+) -> tuple[dict[str, Any], Scratch | None]:
     """Options for `from_pretrained`, and the folder that offloaded weights may be written to.
 
     With `expanded`, quantised weights take as much room as any others.
@@ -46,8 +45,7 @@ def placement(
             "copied into the cache folder meanwhile"
         )
     folder = ActivationCache(settings.activation_cache).folder
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = TemporaryDirectory(prefix="offload-", dir=folder)
+    scratch = Scratch(folder)
     return {"device_map": "auto", "max_memory": budgets, "offload_folder": scratch.name}, scratch
 
 

@@ -62,14 +62,6 @@ class Tokenizer:
         encoded = self._encode(texts, special=True, return_offsets_mapping=True)
         return list(zip(encoded["input_ids"], map(list, encoded["offset_mapping"]), strict=True))
 
-    def locate(self, text: str, ends: Sequence[int]) -> tuple[Tokens, list[int]]:
-        """A text's ids, and the index of the token that ends at each character offset."""
-        ((ids, spans),) = self.offsets([text])
-        last = {end: index for index, (start, end) in enumerate(spans) if end > start}
-        if not last.keys() >= set(ends):
-            raise NotApplicable("the tokenizer merges the separator with what follows it")
-        return ids, [last[end] for end in ends]
-
     @cached_property
     def pieces(self) -> list[str]:
         """Each token's text, as it reads in the middle of a text."""

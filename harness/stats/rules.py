@@ -192,6 +192,7 @@ class Check:
         unit: Shown after each number.
         second_opinion: The same question put to another estimator. A refutation then stands only
             where that one is refuted too, and is otherwise inconclusive.
+        cannot_refute: A sentence, if our sample would miss the rule even where the claim is true.
 
     Example:
         >>> Check("accuracy", Estimate.of_mean(correct), Bound(at_least=0.85))
@@ -202,6 +203,7 @@ class Check:
     rule: Rule | Sequence[Rule]
     unit: str = ""
     second_opinion: "Check | None" = None
+    cannot_refute: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.estimate, Estimate):
@@ -228,8 +230,8 @@ class Check:
 
     def verdict(self, index: int) -> Verdict:
         verdict, other = self.rule_at(index).judge(*self.point(index)), self.second_opinion
-        disputed = verdict == "refuted" and other and other.verdict(index) != "refuted"
-        return "inconclusive" if disputed else verdict
+        disputed = self.cannot_refute or (other and other.verdict(index) != "refuted")
+        return "inconclusive" if verdict == "refuted" and disputed else verdict
 
     @property
     def holds(self) -> list[bool]:

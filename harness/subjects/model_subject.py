@@ -1,14 +1,17 @@
 """A real model as the subject of claims. Everything it computes goes through the cache."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from refute.harness.cache.derived import derived
 from refute.harness.cache.store import ActivationCache, Arrays
+from refute.harness.errors import RefuteError
 from refute.harness.inference.candidates import CandidateTrie, spell
 from refute.harness.inference.forward import forward
 from refute.harness.inference.request import Output, Request
 from refute.harness.inference.runner import Runner
+from refute.harness.models import configs
 from refute.harness.models.checkpoints import Checkpoint
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
@@ -16,20 +19,43 @@ from refute.harness.support.arrays import Tokens
 
 
 class ModelSubject(Subject):
+    """A causal language model. Its weights are loaded only when the cache lacks something.
+
+    Args:
+        model: A hub id, `id@revision` or folder. Or a transformers model that is already in
+            memory, which runs in its own precision on its own device, and is left as it was found.
+        settings: The options of the run.
+        tokenizer: The transformers tokenizer of a model in memory.
+        trained: With False, the same architecture with random weights, as a control.
+
+    Example:
+        >>> ModelSubject("openai-community/gpt2").states(["Vega is near"])[8].shape
+        (1, 768)
+    """
+
     def __init__(
         self,
-        model: str | Checkpoint,
+        model: Any,
         settings: Settings | None = None,
         cache: ActivationCache | None = None,
         *,
+        tokenizer: Any = None,
         trained: bool = True,
     ) -> None:
-        checkpoint = Checkpoint.named(model) if isinstance(model, str) else model
         settings = settings or Settings()
         cache = cache or ActivationCache(settings.activation_cache, refresh=settings.recapture)
-        super().__init__(checkpoint.name, settings)
-        self.runner = Runner(checkpoint, settings, cache, trained)
+        if not isinstance(model, str | Path | Checkpoint):
+            from refute.harness.inference.live_runner import LiveRunner
+
+            self.runner: Runner = LiveRunner(model, tokenizer, settings, cache, trained)
+        elif tokenizer is not None:
+            raise RefuteError("`tokenizer` is for a model in memory. Use Settings(tokenizer=NAME).")
+        else:
+            checkpoint = model if isinstance(model, Checkpoint) else Checkpoint.named(model)
+            self.runner = Runner(checkpoint, settings, cache, trained)
+        super().__init__(self.runner.checkpoint.name, settings)
         self.source = "model" if trained else "untrained"
+        self._changes_seen = self.runner.changes
 
     @property
     def depth(self) -> int:
@@ -75,12 +101,17 @@ class ModelSubject(Subject):
 
     @property
     def context_window(self) -> int | None:
-        config = self.runner.checkpoint.config
-        return config.get("max_position_embeddings") or config.get("n_positions")
+        return configs.context(self.runner.checkpoint.config)
 
     def reading_cost(self, candidates: Sequence[str], after: str) -> int:
         tokenizer = self.runner.tokenizer
         return len(CandidateTrie(tokenizer, candidates, spell(tokenizer, candidates, after)).trie)
+
+    def refresh(self) -> None:
+        self.runner.refresh()
+        if self.runner.changes != self._changes_seen:
+            self._memo.clear()
+        self._changes_seen = self.runner.changes
 
     def release(self) -> None:
         super().release()

@@ -23,9 +23,11 @@ def _judged(check: Check, index: int) -> CheckResult:
     if not np.isfinite([value, low, high]).all():
         raise RefuteError(f"The measurement of {check.name} is not finite.")
     verdict, caveat = check.verdict(index), ""
-    if check.second_opinion and verdict != rule.judge(value, low, high):
-        other = _judged(check.second_opinion, index)
-        caveat = f"That is no refutation, since {other.name} is {other.reading}."
+    if verdict != rule.judge(value, low, high):
+        caveat = check.cannot_refute
+        if check.second_opinion and not caveat:
+            other = _judged(check.second_opinion, index)
+            caveat = f"That is no refutation, since {other.name} is {other.reading}."
     return CheckResult(
         name=check.name,
         estimate=value,

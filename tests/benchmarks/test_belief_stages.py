@@ -7,10 +7,9 @@ from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM
 
 from refute.claims.beliefs import protocol
-from refute.claims.beliefs.protocol import ANCHOR, NEXT_INTEGER
-from refute.harness import ModelSubject, Settings
+from refute.claims.beliefs.protocol import ANCHOR, NUMBERS
+from refute.harness import ModelSubject, Prompt, Settings
 from refute.harness.analysis.adamw import fit_adamw
-from refute.harness.inference.passages import Passage
 
 
 @pytest.fixture
@@ -18,7 +17,7 @@ def models(tmp_path):
     """Our subject with its weights loaded, and the same weights as transformers loads them."""
     settings = Settings(device="cpu", activation_cache=tmp_path / "ours")
     subject = ModelSubject("HuggingFaceTB/SmolLM2-135M", settings)
-    subject.follow([Passage("1,2,", read_at=(4,))], NEXT_INTEGER)
+    subject.forward(["1,2,"], candidates=NUMBERS)
     folder, dtype = subject.runner.checkpoint.folder, subject.provenance["dtype"]
     stock = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype).requires_grad_(False)
     stock(torch.tensor([[1, 2]]))
@@ -30,19 +29,20 @@ def test_sequence_capture(count, numbers, models, side_by_side, row, tmp_path):
     """Both sides write to disk. The alternative keeps every token's states and logits."""
     (subject, stock), theirs = models, tmp_path / "theirs"
     written = [protocol.write(protocol.draw(ANCHOR, numbers, (seed,))) for seed in range(count)]
-    passages = [Passage(text, tuple(ends[numbers // 2 + 1 :].tolist())) for text, ends in written]
+    passages = [Prompt(text, marks={"late": ends[numbers // 2 + 1 :]}) for text, ends in written]
     theirs.mkdir()
 
     def ours():
-        states = subject.follow(passages, NEXT_INTEGER).states
+        states = subject.forward(passages, states_at="late").states
         return [states[layer] for layer in range(subject.depth)]
 
     def full(index, passage):
-        ids, places = subject.runner.tokenizer.locate(passage.text, passage.states_at)
+        ((ids, spans),) = subject.runner.tokenizer.offsets([passage])
+        places = np.searchsorted([end for _, end in spans], passage.marks["late"])
         output = stock(torch.tensor([ids]), output_hidden_states=True, use_cache=False)
         states = torch.cat(output.hidden_states)
         save_file({"states": states, "logits": output.logits}, theirs / str(index))
-        return states[:-1, places].float().numpy()
+        return states[:-1, None, places].float().numpy()
 
     side_by_side(
         ours,
@@ -61,16 +61,16 @@ def test_read_out(models, side_by_side):
     def separately():
         digits = [token for token, piece in enumerate(words.pieces) if piece[:1].isdecimal()]
         start, found = stock(torch.tensor(words.encode([text])), logits_to_keep=1), []
-        for path in words.encode(NEXT_INTEGER.options):
+        for path in words.encode(NUMBERS):
             logits = stock(torch.tensor([path]), cache=start.cache).logits
             start.cache.crop(-len(path))
             rows = torch.cat([start.logits[0], logits[0]]).float().softmax(dim=-1)
             ends = 1 - rows[-1, digits].sum() if len(path) < 3 else 1
             found.append(rows[range(len(path)), path].prod() * ends)
-        return np.array([[found]])
+        return np.array([found])
 
     side_by_side(
-        lambda: subject.follow([Passage(text, read_at=(len(text),))], NEXT_INTEGER).probabilities,
+        lambda: subject.forward([text], candidates=NUMBERS).probabilities,
         0.2,
         each_continuation_separately=separately,
     )
