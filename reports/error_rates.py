@@ -27,7 +27,8 @@ def misses(tally: Tally) -> list[str]:
     coverage = tally.coverage
     targets = {
         "false holds": most("holds", "false", "noise", "rival") > 0.05,
-        "holds just beyond": (tally.rate("threshold", "holds") or 0) > 0.05,
+        "holds just beyond": not tally.borders_on_an_effect
+        and (tally.rate("threshold", "holds") or 0) > 0.05,
         "true refuted": most("refuted", "true", "hard") > 0.05,
         "power": tally.profile == "paper" and most("holds", "true") < 0.8,
         "narrow": coverage is not None and coverage < 0.92,

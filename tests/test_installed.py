@@ -89,12 +89,13 @@ def test_other_projects_pytest_is_unaffected(environment):
 
 def test_the_tutorial(environment, llama):
     page = (ROOT / "docs/writing-claims.md").read_text(encoding="utf-8")
-    code, command = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "sh"))
-    Path("test_numbers.py").write_text(code, encoding="utf-8")
-    run = call(environment, *command.split(), f"--model={llama}", "--record", "-v")
+    blocks = (re.findall(f"```{kind}\n(.*?)```", page, re.S) for kind in ("python", "sh"))
+    code, commands = blocks
+    Path("test_months.py").write_text("\n".join(code[:2]), encoding="utf-8")
+    run = call(environment, *commands[0].split(), f"--model={llama}", "--record", "-v")
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "test_numbers.py::test_number_line[tiny-llama-headline]" in run.stdout
+    assert "test_months.py::test_patching[tiny-llama-headline]" in run.stdout
     headline = json.loads(Path("reports/latest/results.json").read_bytes())["results"][0]
-    assert (headline["claim"], len(headline["checks"])) == ("numbers.number_line", 1)
-    assert headline["rerun"].startswith("refute run test_numbers.py -k 'test_number_line['")
-    assert "closer in value" in Path("reports/latest/index.html").read_text(encoding="utf-8")
+    assert (headline["claim"], len(headline["checks"])) == ("year.ordered", 2)
+    assert headline["rerun"].startswith("refute run test_months.py -k 'test_ordered['")
+    assert "close in the year" in Path("reports/latest/index.html").read_text(encoding="utf-8")

@@ -87,13 +87,13 @@ def test_the_tuned_ridge_equals_scikit_learns_nested_search():
 
     from refute.harness.analysis import ridge
 
-    (features, targets), folds = problem(np.random.default_rng(0), width=12), np.arange(24) % 4
+    (features, targets), folds = problem(np.random.default_rng(0), width=4), np.arange(24) % 4
     penalties = ridge._PENALTIES * features[..., 0].var()
 
     def predict(penalty, train, test):
-        rows = features[train].reshape(-1, 12)
+        rows = features[train].reshape(-1, 4)
         fit = Ridge(penalty * len(rows)).fit(rows, targets[train].repeat(3, 0))
-        return fit.predict(features[test].reshape(-1, 12))
+        return fit.predict(features[test].reshape(-1, 4))
 
     def inner_error(penalty):
         splits = [((folds != 0) & (folds != inner), folds == inner) for inner in (1, 2, 3)]

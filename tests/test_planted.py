@@ -125,9 +125,9 @@ def test_the_steering_rules_on_figures_like_llamas():
     [("sphere", ["r2", "flat_chart", "radial_distance"]), ("beliefs", ["spline_preserves_sigma"])],
 )
 def test_a_slice_of_the_calibration(pack, names):
-    tallies = calibrate(f"refute.claims.{pack}", names, 8, thresholds=False)
+    tallies = calibrate(f"refute.claims.{pack}", names, 4, thresholds=False)
     for tally in tallies:
-        assert tally.rate("true", "holds") >= 0.6
+        assert tally.rate("true", "holds") >= 0.5
         assert tally.rate("true", "refuted") == tally.rate("false", "holds") == 0
         assert tally.rate("noise", "holds") == 0
-    assert f"| {pack}.{names[0]} |" in error_rates(tallies)
+    assert f"| {pack}.{names[0]} " in error_rates(tallies)

@@ -1,5 +1,7 @@
 """From rules to verdicts, and from layers to headlines."""
 
+import csv
+
 import numpy as np
 import pytest
 
@@ -20,25 +22,30 @@ from refute.harness import (
     Where,
     evaluate,
 )
+from refute.harness.verdicts.results import Results
+from refute.reports.spreadsheet import render_csv
 
 
 @pytest.mark.parametrize(
     ("rule", "estimate", "verdict"),
     [
-        (Bound(at_least=0.65), (0.66, 0.6, 0.7), "holds"),
+        (Bound(at_least=0.65), (0.66, 0.6, 0.7), "inconclusive"),
+        (Bound(at_least=0.65), (0.7, 0.65, 0.75), "holds"),
         (Bound(at_least=0.65), (0.64, 0.6, 0.7), "inconclusive"),
         (Bound(at_least=0.65), (0.5, 0.4, 0.6), "refuted"),
         (Bound(at_most=22), (30, 25, 35), "refuted"),
-        (Effect(0.05), (0.04, 0.01, 0.07), "holds"),
+        (Effect(0.05), (0.04, 0.01, 0.07), "inconclusive"),
+        (Effect(0.05), (0.06, 0.01, 0.11), "holds"),
         (Effect(0.05), (0.02, 0.01, 0.03), "refuted"),
         (Effect(0.05), (0.2, -0.1, 0.5), "inconclusive"),
         (Effect(1.1, null=1), (1.2, 0.9, 1.5), "inconclusive"),
         (Absence(0.4), (0.1, -0.2, 0.39), "holds"),
         (Absence(0.4), (0.0, -0.6, 0.6), "inconclusive"),
-        (Absence(0.4), (-0.5, -0.7, -0.2), "refuted"),
+        (Absence(0.4), (-0.5, -0.7, -0.2), "inconclusive"),
+        (Absence(0.4), (-0.6, -0.7, -0.5), "refuted"),
         (Absence(0.4), (0.5, -0.1, 0.9), "inconclusive"),
         (Absence(0.4, one_sided=True), (-0.5, -0.7, -0.2), "holds"),
-        (Absence(2, null=1, one_sided=True), (2.5, 1.5, 3.5), "refuted"),
+        (Absence(2, null=1, one_sided=True), (3, 2.5, 3.5), "refuted"),
     ],
 )
 def test_rules(rule, estimate, verdict):
@@ -86,9 +93,20 @@ def test_headlines(values, where, layers, verdict, at):
 
 
 def test_a_lucky_layer_does_not_carry_a_headline():
-    evaluation = measure([0.49, 0.51, 0.49, 0.49], reach=0.1)
-    assert (evaluation.layers[1].verdict, evaluation.layers[1].marginal) == ("holds", True)
-    assert evaluation.headline.verdict == "inconclusive"
+    evaluation = measure([0.59, 0.61, 0.59, 0.59], reach=0.1)
+    layer, headline = evaluation.layers[1], evaluation.headline
+    assert (layer.verdict, headline.verdict) == ("holds", "inconclusive")
+    assert (headline.estimate, headline.interval[1]) == (0.61, layer.interval[1])
+
+
+def test_a_results_one_number_is_that_of_the_check_that_decided_it():
+    checks = [
+        Check(n, Estimate(v, v - 0.01, v + 0.01), Effect(0.5)) for n, v in [("y", 0.4), ("z", 0.1)]
+    ]
+    headline = measure([0.9] * 4, overall=checks).headline
+    assert (headline.verdict, headline.estimate, headline.reason[:2]) == ("refuted", 0.1, "z ")
+    (row,) = csv.DictReader(render_csv(Results(results=[headline])).splitlines())
+    assert (row["check"], row["estimate"]) == ("z", "0.1")
 
 
 def test_an_unlucky_layer_does_not_refute_an_every_claim():

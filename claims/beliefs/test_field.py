@@ -41,17 +41,25 @@ def test_probes_separate(beliefs: Beliefs) -> Finding:
 @BELIEFS.claim(
     "The cosine between two probes falls with the gap between their values of μ.",
     source="Mayner, Figure 4B",
-    rule="Cosine correlates with closeness in μ (smallest effect 0.2). It need not fall at every "
-    "step, since in the published matrix it does not.",
+    rule="Cosine correlates with closeness in μ (smallest effect 0.2), and is higher within two "
+    "steps than beyond (0.05). It need not fall at every step, as the published one does not.",
     where=Where.LAST,
     published=on_llama("a banded matrix; adjacent 0.10, next-adjacent 0.14"),
 )
 def test_probes_vary_smoothly(beliefs: Beliefs) -> Finding:
     gram = grams(probes(beliefs, beliefs.layers))
-    falls = Estimate.of_folds(-rdm_correlation(gram, np.abs(np.arange(9) - np.arange(9)[:, None])))
+    gaps = np.abs(np.arange(9) - np.arange(9)[:, None])
+    near, far = (gram[..., pairs].mean(axis=-1) for pairs in ((gaps > 0) & (gaps <= 2), gaps > 2))
+    effects = {
+        "r of cosine with closeness": (-rdm_correlation(gram, gaps), CORRELATION),
+        "cosine within two steps minus beyond": (near - far, SHARE),
+    }
     adjacent, next_adjacent = (np.diagonal(gram, gap, -2, -1).mean(axis=-1) for gap in (1, 2))
     return Finding(
-        [Check("r of cosine with closeness", falls, CORRELATION, cannot_refute=beliefs.too_small)],
+        [
+            Check(name, Estimate.of_folds(values), rule, cannot_refute=beliefs.too_small)
+            for name, (values, rule) in effects.items()
+        ],
         measures={"adjacent": adjacent.mean(axis=0), "next_adjacent": next_adjacent.mean(axis=0)},
         layers=beliefs.layers,
         figures=lambda: probe_figures.gram(gram[:, -1].mean(axis=0), beliefs.layers[-1]),

@@ -60,7 +60,7 @@ SCENARIOS = {
     ),
     "spline_preserves_sigma": _of_steering(BUMPY, line=STRAIGHT, brittle_line=BRITTLE_LINE),
     "field_steering_preserves_sigma": replace(
-        _of_probes(replace(FIELD, bumpiness=0.8), line=STRAIGHT),
+        _of_probes(replace(FIELD, bumpiness=0.8), brittle=replace(FIELD, brittleness=0.8)),
         hard={"digits": replace(FIELD, digits=1)},
     ),
     "probes_vary_smoothly": _of_probes(LOOKUP, blank=BLANK),

@@ -43,7 +43,7 @@ class SkyWorld(World):
     early: float = 0  # 1 makes the first blocks the best
     generic_spread: float = 0.55  # the sky's, on generic prompts; the top 8 start near 1.1
     generic_r2: float = 0.55  # as a share of `r2`
-    generic_decay: float = 1  # 0 keeps the generic prompts' signal to the last block
+    generic_decay: float = 1  # at 0 their signal levels off, and below 0 it goes on rising
     chat_gain: float = -0.1  # in R²
     constellation_noise: float = 1
     radius_by_distance: float = 0
@@ -152,6 +152,7 @@ LOOKUP = SkyWorld(lookup=1)
 STAR_MAP = SkyWorld(radius_by_distance=0.4)
 BRIGHT = SkyWorld(radius_by_brightness=0.2)
 NOISY_CONSTELLATIONS = replace(ROUND, constellation_noise=2)
+INSIDE_OUT = SkyWorld(radius_by_type=-0.05, radius_by_frequency=0.05)
 TYPE_FIRST = SkyWorld(word_spread=0)
 # One world for the claims that can be false together without touching each other.
 CONTRARY = SkyWorld(
@@ -174,6 +175,7 @@ def _against(false: SkyWorld, rivals: Mapping[str, World], **hard: World) -> Sce
 
 
 _TYPE_ONLY = {"type and last word only": NO_POSITION}
+_NO_RELATION = {"one radius": ROUND, "noisy constellations": NOISY_CONSTELLATIONS}
 _PRODUCTS = _shapes("torus", "rolled sheet", "weak cylinder")
 
 SCENARIOS = {
@@ -199,9 +201,12 @@ SCENARIOS = {
     "generic_prompts": _against(CONTRARY, _TYPE_ONLY, empty=SkyWorld(generic_r2=0)),
     "generic_decay": Scenario(
         SkyWorld(generic_spread=1),
-        SkyWorld(generic_spread=1, generic_decay=0),
+        SkyWorld(generic_spread=1, generic_decay=-0.5),
         NOISE,
-        rivals={"nothing to decay": SkyWorld(generic_r2=0)},
+        rivals={
+            "nothing to decay": SkyWorld(generic_r2=0),
+            "level": SkyWorld(generic_spread=1, generic_decay=-0.1),
+        },
     ),
     "chat_format": _against(CONTRARY, _TYPE_ONLY),
     "constellation_centroids": _against(NOISY_CONSTELLATIONS, _TYPE_ONLY, weak=WEAK),
@@ -209,8 +214,8 @@ SCENARIOS = {
     "sphere_weight": _against(FLAT, _shapes("latitude"), weak=WEAK),
     "seam": _against(FLAT, _shapes("rolled sheet"), weak=WEAK),
     "radial_distance": _against(STAR_MAP, {"weak star map": replace(STAR_MAP, r2=0.45)}),
-    "radial_type": _against(ROUND, {"noisy constellations": NOISY_CONSTELLATIONS}, weak=WEAK),
-    "radial_frequency": _against(ROUND, {"noisy constellations": NOISY_CONSTELLATIONS}, weak=WEAK),
+    "radial_type": _against(INSIDE_OUT, _NO_RELATION, weak=WEAK),
+    "radial_frequency": _against(INSIDE_OUT, _NO_RELATION, weak=WEAK),
     "radial_brightness": Scenario(
         BRIGHT, SkyWorld(radius_by_brightness=-0.1), NOISE, rivals={"type and frequency": PAPER}
     ),

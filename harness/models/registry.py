@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class KnownModel:
+    """A hub id with its revision and number of blocks, so that collection needs no network."""
+
     repo: str
     revision: str
     depth: int  # blocks; checked when the weights load

@@ -9,6 +9,7 @@ import numpy as np
 
 from refute.harness.cache.states import States
 from refute.harness.errors import RefuteError
+from refute.harness.inference.request import Output, Request
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array
@@ -47,7 +48,6 @@ class SavedStates(Subject):
         super().__init__(name, settings or Settings())
         self.first_layer, self._states = first_layer, _as_layers(states)
         self._rows = None if prompts is None else {text: row for row, text in enumerate(prompts)}
-        self._first_request: list[str] = []
         if prompts is not None:
             self._need_rows(len(prompts))
 
@@ -59,21 +59,25 @@ class SavedStates(Subject):
     def revision(self) -> str:
         return digest([self.first_layer, self._rows, *self._states])
 
-    def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
-        if chat:
-            raise self._lacks("chat format")
+    def run(self, request: Request) -> list[Output]:
+        """The states are taken to be from whichever single place in the prompt is asked for."""
+        one_place = request.states_at in ("last", "slot", "span") and request.read_at == "last"
+        if request.edits or request.candidates or request.chat or not one_place:
+            raise self._lacks("forward pass")
+        texts, place = request.prompts, request.states_at
         rows: slice | list[int] = slice(None)
         if self._rows is None:
             self._need_rows(len(texts))
-            self._first_request = self._first_request or list(texts)
-            if self._first_request != list(texts):
-                raise self._lacks("states for a second set of prompts")
         elif absent := [text for text in texts if text not in self._rows]:
             raise self._lacks(f"state for {absent[0]!r}")
         else:
             rows = [self._rows[text] for text in texts]
-        absent_layers = [np.full((len(texts), self._states.shape[-1]), np.nan)] * self.first_layer
-        return States([*absent_layers, *self._states[:, rows]])
+        # The same rows cannot stand for two different things.
+        meaning = place, None if self._rows else list(texts)
+        if self.once("meaning", lambda: meaning) != meaning:
+            raise self._lacks("states for a second place or set of prompts")
+        before = [np.full((len(texts), self._states.shape[-1]), np.nan)] * self.first_layer
+        return [Output(States([*before, *self._states[:, rows]]))] * len(request.conditions)
 
     def _need_rows(self, count: int) -> None:
         if count != self._states.shape[1]:

@@ -20,5 +20,6 @@ def _describe_array(value: object) -> object:
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -49,6 +49,8 @@ class Rerun(Record):
 
 
 class Result(Record):
+    """A claim's verdict at one layer, or its headline if `layer` is None. See docs/results.md."""
+
     claim: str
     model: str
     layer: int | None

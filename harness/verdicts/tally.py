@@ -44,6 +44,12 @@ class Tally:
         return _mean(met for met in found if met is not None)
 
     @property
+    def borders_on_an_effect(self) -> bool:
+        """Whether an `Effect` mostly decides at the threshold. It is real there, and may hold."""
+        checks = [o.headline.deciding_check for o in self.outcomes.get(("threshold", ""), ())]
+        return (_mean("smallest effect" in check.marks for check in checks if check) or 0) > 0.5
+
+    @property
     def coverage(self) -> float | None:
         """How often the first check's interval holds its mean estimate over the true worlds."""
         outcomes = [o for o in self.outcomes["true", ""] if o.headline.checks]

@@ -1,0 +1,93 @@
+"""A claim author's slip is an error for that claim, in words that say what to change."""
+
+import numpy as np
+import pytest
+
+from refute.harness import (
+    Absence,
+    Bootstrap,
+    Bound,
+    Check,
+    Effect,
+    Estimate,
+    Finding,
+    Pack,
+    RefuteError,
+    Requirement,
+    SavedStates,
+    Where,
+    evaluate,
+)
+
+RULE = Bound(at_least=0.5)
+
+
+def check(count=3, name="x"):
+    return Check(name, Estimate(np.ones(count), np.full(count, 0.9), np.full(count, 1.1)), RULE)
+
+
+def outcome(finding, where=Where.SOME, **declared):
+    pack = Pack("p", "P", lambda subject: subject, "a/b")
+    claim = pack.claim("So.", source="", rule="", where=where, **declared)(lambda _: finding())
+    return evaluate(claim, SavedStates(np.zeros((3, 2, 4))))
+
+
+@pytest.mark.parametrize(
+    ("finding", "where", "advice"),
+    [
+        (lambda: None, Where.SOME, "Return a Finding"),
+        (lambda: Finding(), Where.SOME, "judged on Finding.checks"),
+        (lambda: Finding(check()), Where.SOME, "must be a list of Checks"),
+        (lambda: Finding([check()]), Where.ACROSS, "judged on Finding.overall"),
+        (lambda: Finding([check()]), Where.OUTPUT, "has 3 values, where 1 are read"),
+        (lambda: Finding([check(1)]), Where.SOME, "has 1 values, where 3 are read"),
+        (lambda: Finding([check()], [check(3, "y")]), Where.SOME, "overall check 'y' has 3"),
+        (lambda: Finding([check(), check()]), Where.SOME, "Two checks are named 'x'"),
+        (lambda: Finding([check()]), Where.BEST, "names its layer in Finding(at=...)"),
+        (lambda: Finding([check()], at=7), Where.BEST, "7 is not a layer"),
+        (lambda: Finding([check()], at=1), Where.SOME, "read only by Where.BEST"),
+        (lambda: Finding([check(2)], layers=[1, 9]), Where.SOME, "from `subject.layers`"),
+        (lambda: Finding([check()], measures={"m": 0.5}), Where.SOME, "move it to `details`"),
+        (lambda: Finding([check()], as_published=[True]), Where.SOME, "`as_published` has 1"),
+        (lambda: Finding([check()], as_published=0.3), Where.SOME, "must be True or False"),
+        (lambda: Finding([check()], requires=Requirement(True, "")), Where.SOME, "requirement has"),
+        (lambda: Finding([check()], details={"d": [{1}]}), Where.SOME, "details['d'] holds a set"),
+        (lambda: Finding([check()], figures=[3]), Where.SOME, "list of Plotly figures"),
+        (lambda: Estimate(0.9, 0.1, 0.2), Where.SOME, "0.9 is outside its interval [0.1, 0.2]"),
+        (lambda: Estimate([1, 2], 0, 3), Where.SOME, "one number for each layer"),
+        (lambda: Estimate.of_mean([1.0]), Where.SOME, "at least two independent units"),
+        (lambda: Bootstrap(9, 0).estimate(np.ones(9)), Where.SOME, "each row of `weights`"),
+        (lambda: Check("x", 0.7, RULE), Where.SOME, "needs an Estimate"),
+        (lambda: Check("x", check().estimate, Bound), Where.SOME, "needs a rule"),
+        (lambda: Check("x", check().estimate, [RULE]), Where.SOME, "one for each of its values"),
+        (Bound, Where.SOME, "tests nothing"),
+        (lambda: Effect(-0.1), Where.SOME, "test -estimate"),
+        (lambda: Absence(-1), Where.SOME, "needs a finite margin"),
+        (lambda: Finding([check()]), "some", "where= a member of Where"),
+    ],
+)
+def test_a_slip_says_what_to_change(finding, where, advice):
+    found = outcome(finding, where)
+    assert (found.headline.verdict, type(found.error)) == ("error", RefuteError)
+    assert advice in found.headline.reason
+
+
+@pytest.mark.parametrize("declared", [{"published": "0.7"}, {"variants": [8]}, {"threshold": "x"}])
+def test_a_slip_in_a_declaration_waits_for_the_claim_to_run(declared):
+    assert f"{next(iter(declared))}=" in outcome(lambda: None, **declared).headline.reason
+
+
+def test_a_claim_about_the_output_obeys_its_precondition():
+    found = outcome(lambda: Finding([check(1)], requires=Requirement([False], "no")), Where.OUTPUT)
+    assert (found.headline.verdict, found.headline.reason) == ("not_applicable", "no")
+
+
+def test_plotly_figures_are_taken_as_they_are():
+    from plotly.graph_objects import Figure, Scatter
+
+    drawn = Figure(Scatter(x=np.arange(3.0), y=[1, 4, 9]), {"title": "Squares"})
+    for given in (drawn, [drawn], lambda: [drawn], [drawn.to_dict()]):
+        found = outcome(lambda given=given: Finding([check()], figures=given))
+        (stored,) = found.headline.figures
+        assert (stored["title"], stored["data"][0]["y"]) == ("Squares", [1, 4, 9])
+        assert found.figures[0].layout.title.text == "Squares"
