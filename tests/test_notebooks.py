@@ -103,9 +103,9 @@ def test_a_model_that_is_trained_between_two_evaluations_is_measured_again(llama
     module.get_input_embeddings().weight.data *= 2
     live.states(["seen in between"])
     assert evaluate(test_size, live).headline.estimate == pytest.approx(2 * before)
-    from_files = evaluate(tutorial["test_patching"], ModelSubject(str(llama)))
+    from_files = evaluate(tutorial["test_ordered"], ModelSubject(str(llama)))
     module.get_input_embeddings().weight.data /= 2
-    found = evaluate(tutorial["test_patching"], live)
+    found = evaluate(tutorial["test_ordered"], live)
     assert found.headline.estimate == pytest.approx(from_files.headline.estimate, abs=1e-5)
     assert module.training
 

@@ -30,7 +30,10 @@ def numbers(results):
     [
         ("r2", {"r2"}),
         ("flat_chart", {"flat_chart_top8", "flat_chart_top32"}),
-        ("radial and top8", {f"radial_{x}_top8" for x in ("distance", "type", "frequency")}),
+        (
+            "radial and top8",
+            {f"radial_{x}_top8" for x in ("distance", "type", "frequency", "brightness")},
+        ),
         ("spline", {"spline_preserves_sigma"}),
         ("late_layer", {"late_layer_anomaly", "late_layer_optimizer"}),
         *((pack, pack) for pack in ("sphere", "beliefs", "earth")),

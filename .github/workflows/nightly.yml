@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        model: ${{ fromJSON(vars.NIGHTLY_MODELS || '["HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M", "HuggingFaceTB/SmolLM2-1.7B", "openai-community/gpt2", "EleutherAI/pythia-410m"]') }}
+        model: ${{ fromJSON(vars.NIGHTLY_MODELS || '["HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-360M", "HuggingFaceTB/SmolLM2-1.7B", "HuggingFaceTB/SmolLM3-3B", "openai-community/gpt2", "EleutherAI/pythia-410m"]') }}
     runs-on: ${{ fromJSON(vars.GPU_RUNNER_LABELS) }}
     timeout-minutes: 720
     env:

@@ -12,7 +12,7 @@ from typing import Any
 from refute.harness.errors import RefuteError
 from refute.harness.models import adapters, configs
 from refute.harness.models.failures import explained
-from refute.harness.models.registry import SMALL, KnownModel
+from refute.harness.models.registry import KNOWN, KnownModel
 from refute.harness.models.weights import (
     ADAPTER_FILES,
     MODEL_FILES,
@@ -38,7 +38,7 @@ class Checkpoint:
     _hashed: list[tuple[Path, int, int]] | None = None  # the files behind `revision`, as they were
 
     @classmethod
-    def named(cls, spec: str | Path, known: Sequence[KnownModel] = SMALL) -> "Checkpoint":
+    def named(cls, spec: str | Path, known: Sequence[KnownModel] = KNOWN) -> "Checkpoint":
         """From a folder, `id` or `id@revision`. A known model is pinned to its revision."""
         folder = Path(spec).expanduser()
         if folder.is_dir() or isinstance(spec, Path) or spec.startswith((".", "/", "~")):

@@ -26,3 +26,4 @@ GPT2 = KnownModel("openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cf
 PYTHIA_410M = KnownModel("EleutherAI/pythia-410m", "9879c9b5f8bea9051dcb0e68dff21493d67e9d4f", 24)
 
 SMALL = (SMOLLM2_135M, SMOLLM2_360M, SMOLLM2_1_7B, GPT2, PYTHIA_410M)
+KNOWN = (*SMALL, SMOLLM3_3B)
