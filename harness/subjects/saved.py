@@ -77,7 +77,7 @@ class SavedStates(Subject):
         if self.once("meaning", lambda: meaning) != meaning:
             raise self._lacks("states for a second place or set of prompts")
         before = [np.full((len(texts), self._states.shape[-1]), np.nan)] * self.first_layer
-        return [Output(States([*before, *self._states[:, rows]]))] * len(request.conditions)
+        return [Output(States([*before, *self._states[:, rows].copy()]))] * len(request.conditions)
 
     def _need_rows(self, count: int) -> None:
         if count != self._states.shape[1]:
@@ -100,5 +100,4 @@ def _as_layers(states: Any) -> Array:
         raise RefuteError(f"The saved states are {array.shape}, not [layers, prompts, width].")
     if not np.isfinite(array).all():
         raise RefuteError("The saved states are not all finite. Capture them in float32.")
-    array.flags.writeable = False
     return array.reshape(len(array), -1, array.shape[-1])
