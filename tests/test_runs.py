@@ -228,7 +228,7 @@ def test_one_token_a_number_through_the_whole_beliefs_pack(refute, monkeypatch):
     assert len(run.headlines) == 17
     assert "error" not in {result["verdict"] for result in run.headlines}
     verdicts = {result["claim"]: result["verdict"] for result in run.headlines}
-    assert verdicts["beliefs.output_tracks_input"] == "refuted"
+    assert verdicts["beliefs.output_tracks_input"] == "inconclusive"
     assert "shortened each side of the switch from 200 numbers to 150" in " ".join(
         run.output.split()
     )

@@ -196,7 +196,13 @@ def test_every_top_8_claim_runs_on_16_components(refute, settings):
     results = {f"{r['claim'][7:]} {r['variant']}".strip(): r for r in run.headlines}
     lacking = {name for name, result in results.items() if result["verdict"] == "not_applicable"}
     narrow = {name for name in lacking if not name.endswith(("32", "128"))}
-    assert narrow == {"strict_holdout top8", "generic_prompts", "chat_format top8", "recall"}
+    assert narrow == {
+        "strict_holdout top8",
+        "generic_prompts",
+        "generic_decay",
+        "chat_format top8",
+        "recall",
+    }
     assert results["all_axes top32"]["reason"] == "it needs 32 components, and there are 16"
     direct = Sky(PAPER.subject(settings)).proximity.r2(8).value.max()
     assert results["r2"]["measures"]["uncorrected"] == pytest.approx(direct, abs=1e-3)

@@ -36,8 +36,8 @@ class LeaveOneOut:
         basis = _orthonormal_design(features.reshape(objects * rows, -1))
         basis = basis.reshape(objects, rows, -1)
         spared = np.eye(rows) - basis @ basis.mT
-        if np.linalg.eigvalsh(spared).min() < _UNSPANNED:
-            raise np.linalg.LinAlgError("one object has a direction to itself; use LeaveGroupOut")
+        # This raises LinAlgError if one object has a direction to itself. Use LeaveGroupOut then.
+        np.linalg.cholesky(spared - _UNSPANNED * np.eye(rows))
         inverse = np.linalg.inv(spared)
         self._sums = basis.sum(axis=1)  # [objects, p]
         self._own = inverse.sum(axis=2)  # [objects, rows]

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refute.harness.errors import RefuteError
-from refute.harness.support.arrays import Array
+from refute.harness.support.arrays import Array, as_float32
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -121,7 +121,7 @@ def sweep_length(edits: Sequence[Edit]) -> int | None:
 
 
 def _checked(values: ArrayLike, name: str) -> Array:
-    array = np.array(values, dtype=np.float32)
+    array = as_float32(values)
     if not 1 <= array.ndim <= 4 or not array.size:
         raise RefuteError(f"An edit's {name} cannot have shape {array.shape}. The width goes last.")
     if not np.isfinite(array).all():

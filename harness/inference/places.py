@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from refute.harness.errors import NotApplicable
+from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.request import RELATIVE, Request
 from refute.harness.support.arrays import Tokens
 from refute.harness.support.prompts import Prompt
@@ -34,6 +34,8 @@ def locate(request: Request, tokenizer: "Tokenizer") -> list[Located]:
     is_read = request.candidates or request.edits or request.states_at in RELATIVE
     located = []
     for index, (prompt, (ids, spans)) in enumerate(zip(request.prompts, encoded, strict=True)):
+        if not ids:
+            raise RefuteError("A prompt is empty, so it has no last token.")
         places = {name: _tokens_at(name, prompt, spans) for name in names}
         reads = places.get(request.read_at, [len(ids) - 1]) if is_read else []
         last = max([*reads, *places.get(request.states_at or "", ())], default=0)

@@ -48,7 +48,8 @@ class Decoding:
     def worst_r2(self) -> Array:
         """R² along the direction that is decoded worst, however the axes are turned."""
         residual, total = self._moments
-        whiten = np.linalg.inv(np.linalg.cholesky(total))
+        floor = 1e-9 * np.diag(self.targets.var(axis=0))  # a resample of few items may lie flat
+        whiten = np.linalg.inv(np.linalg.cholesky(total + floor))
         return np.asarray(1 - np.linalg.eigvalsh(whiten @ residual @ whiten.mT)[..., -1])
 
     @cached_property

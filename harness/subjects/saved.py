@@ -12,7 +12,7 @@ from refute.harness.errors import RefuteError
 from refute.harness.inference.request import Output, Request
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
-from refute.harness.support.arrays import Array
+from refute.harness.support.arrays import Array, as_float32
 from refute.harness.support.digests import digest
 
 
@@ -88,12 +88,9 @@ class SavedStates(Subject):
 
 
 def _as_layers(states: Any) -> Array:
-    def on_host(layer: Any) -> Any:
-        return layer.detach().float().cpu() if hasattr(layer, "detach") else layer
-
     try:
         given = np.load(states, allow_pickle=False) if isinstance(states, str | Path) else states
-        array = np.array([np.asarray(on_host(layer)) for layer in given], dtype=np.float32)
+        array = as_float32(given)
     except (OSError, ValueError, TypeError, EOFError) as error:
         raise RefuteError(f"The saved states are not one array of numbers: {error}") from error
     if array.ndim not in (3, 4) or not array.size:

@@ -21,7 +21,7 @@ from refute.harness.support.digests import digest
 
 # These are taken on trust, by name and version. Our kernels differ between machines only in speed.
 _DISTRIBUTIONS = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "torch": "torch"}
-_STANDARD = "builtins math cmath itertools functools _functools operator _operator collections"
+_STANDARD = "builtins collections contextlib functools _functools itertools math operator _operator"
 _LIBRARIES = re.compile(
     rf"({'|'.join([*_DISTRIBUTIONS, *_STANDARD.split(), 'refute.harness.backend'])})(\.|$)"
 )

@@ -30,6 +30,8 @@ class Prompt(str):
     ) -> Self:
         if slot and not 0 <= slot[0] < slot[1] <= len(text):
             raise RefuteError(f"The slot {slot} is empty, or lies outside the prompt {text!r}.")
+        if taken := {"slot", "span", "last", "candidates", "all"} & set(marks or ()):
+            raise RefuteError(f"{min(taken)!r} already names a place. Rename those marks.")
         prompt = super().__new__(cls, text)
         prompt.slot = slot
         prompt.marks = {name: tuple(map(int, ends)) for name, ends in (marks or {}).items()}
