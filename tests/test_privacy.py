@@ -53,8 +53,8 @@ def test_no_field_of_a_result_names_a_folder(refute):
     Path("zq zq").mkdir()
     file = write(
         more="import pathlib; P = str(pathlib.Path('zq zq/o.csv').absolute())",
-        pack="remark=lambda study: P, summarise=lambda results: P, inputs=lambda s: P",
-        a="return near(0.9, name=P, note=P, details={P: [P]})",
+        pack="deviations=lambda study: P, summarise=lambda results: P, inputs=lambda s: P",
+        a="return near(0.9, name=P, explanation=P, details={P: [P]})",
         b="raise NotApplicable(P)",
         c="open(P)",
     )

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from importlib.metadata import version
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, get_origin
 
 import numpy as np
 
@@ -52,6 +52,8 @@ class _Walk:
         kind = type(value)
         if value is None or value is ... or kind in (bool, int, float, complex, str, bytes, range):
             return repr(value)
+        if get_origin(value) or value is Any:  # the annotation of a nested function
+            return {"type": repr(value)}
         if kind is np.ndarray or isinstance(value, np.generic):
             if value.dtype.hasobject:
                 raise Opaque("an array of objects")
