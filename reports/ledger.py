@@ -13,7 +13,7 @@ from pydantic import Field
 
 from refute.harness.errors import RefuteError
 from refute.harness.support.files import read_bytes, write_text
-from refute.harness.verdicts.claims import Where
+from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.results import CONTROLS, Record, Result, brief, number
 from refute.reports.losses import SMALL_PART, Outcome, describe_loss, is_lost, only_tipped, outcome
 

@@ -52,6 +52,21 @@ def test_rules(rule, estimate, verdict):
     assert rule.judge(*estimate) == verdict
 
 
+@pytest.mark.parametrize(
+    ("rule", "estimate", "factor"),
+    [
+        (Bound(at_least=0.65), (0.67, 0.63, 0.71), 4),
+        (Bound(at_least=0.65), (0.63, 0.6, 0.69), 9),
+        (Effect(0.05), (0.1, -0.1, 0.3), 4),
+        (Effect(0.05), (0.0, -0.1, 0.15), 9),
+        (Absence(0.3), (-0.2, -0.4, 0.0), 4),
+    ],
+)
+def test_an_inconclusive_check_says_what_would_decide_it(rule, estimate, factor):
+    headline = measure([0.9] * 4, overall=[Check("y", Estimate(*estimate), rule)]).headline
+    assert f"about {factor} times the sample would decide it" in headline.reason
+
+
 class Three(Subject):
     depth, revision = 3, "abc"
 

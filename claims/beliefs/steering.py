@@ -72,7 +72,7 @@ def training_centroids(beliefs: Beliefs, layer: int, fold: int, *, whole: bool =
 
 def linear(beliefs: Beliefs, layer: int, fold: int, *, whole: bool = True) -> Array:
     centroids = training_centroids(beliefs, layer, fold, whole=whole)
-    return np.multiply.outer(ALPHAS, centroids[-1] - centroids[0])
+    return np.asarray(np.multiply.outer(ALPHAS, centroids[-1] - centroids[0]))
 
 
 def linear_at_the_comma(beliefs: Beliefs, layer: int, fold: int) -> Array:
@@ -105,7 +105,7 @@ def field(beliefs: Beliefs, layer: int, fold: int) -> Array:
 
 def fixed_probe(beliefs: Beliefs, layer: int, fold: int) -> Array:
     """Straight to the same end point: the probe for μ = 700."""
-    return np.multiply.outer(ALPHAS, field(beliefs, layer, fold)[-1])
+    return np.asarray(np.multiply.outer(ALPHAS, field(beliefs, layer, fold)[-1]))
 
 
 def steer(beliefs: Beliefs, scheme: Scheme, layers: list[int]) -> list[Trajectory]:

@@ -65,6 +65,5 @@ def classical_mds(distances: Array, dimensions: int = 3) -> Array:
     from sklearn.manifold import ClassicalMDS
 
     with np.errstate(invalid="ignore"):  # a dimension that the points lack is rounding error
-        return np.nan_to_num(
-            ClassicalMDS(dimensions, metric="precomputed").fit_transform(distances)
-        )
+        points = ClassicalMDS(dimensions, metric="precomputed").fit_transform(distances)
+    return np.asarray(np.nan_to_num(points))

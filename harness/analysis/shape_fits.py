@@ -47,7 +47,7 @@ def region_errors(positions: Array, folds: Array, features: Array) -> dict[str, 
         return _errors(positions, folds, predict)
 
     tried = [errors(regions) for regions in _REGIONS]
-    best = np.argmin([sum(each.values()).sum(axis=1) for each in tried], axis=0)
+    best = np.argmin([(each["held_out"] + each["in_sample"]).sum(axis=1) for each in tried], axis=0)
     layers = np.arange(len(positions))
     return {name: np.stack([each[name] for each in tried])[best, layers] for name in tried[0]}
 

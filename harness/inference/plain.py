@@ -48,7 +48,8 @@ def _walk(model: Model, runs: Sequence[Run]) -> None:
         forward(model.decoder, np.arange(len(branch)), use_cache=False)
         return
     keeps_cache = len(trie) > 1 and not model.solo
-    logs, caches = [], {}  # caches are by depth, since the walk is depth first
+    logs = []
+    caches: dict[int, Any] = {}  # by depth, since the walk is depth first
     for node, depth in enumerate(trie.depths):
         path = branch.last + np.array(ancestors(trie, node))
         if (cache := caches.get(depth - 1)) is not None:

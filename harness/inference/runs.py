@@ -128,4 +128,4 @@ def running(model: Model, segments: Sequence[Segment]) -> Iterator[None]:
         for (run, _, _), places, part in zip(segments, recorded, parts, strict=True):
             if not hasattr(run, "states"):
                 run.states = part.new_empty(len(part), len(places), part.shape[-1])
-            run.states[:, places >= 0] = part
+            run.states[:, torch.from_numpy(places >= 0)] = part

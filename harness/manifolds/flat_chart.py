@@ -97,7 +97,8 @@ def no_seam(atlas: Atlas, components: int, name: str) -> Check:
             raise NotApplicable(f"too few objects lie within {_NEIGHBOURS}° across the seam")
         distances = (cdist(layer, layer) for layer in positions)
         sums = [[np.einsum("ij,ij->i", d, kind) for kind in (pairs, inside)] for d in distances]
-        means.append(_without_each(*np.moveaxis(sums, 0, -1), atlas.groups) / counts[:, None])
+        of_all, of_own = np.moveaxis(np.array(sums), 0, -1)
+        means.append(_without_each(of_all, of_own, atlas.groups) / counts[:, None])
     stretch = Jackknife(atlas.groups).estimate(ratio(*means))
     return Check(name, stretch, Absence(2, null=1, one_sided=True), "×")
 

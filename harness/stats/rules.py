@@ -16,6 +16,11 @@ def _verdict(*, refuted: bool, holds: bool) -> Verdict:
     return "refuted" if refuted else "holds" if holds else "inconclusive"
 
 
+def _shrinkage(value: float, limit: float, target: float) -> float:
+    """The factor in the sample that brings a limit to the target. Widths fall with its root."""
+    return ((limit - value) / (target - value)) ** 2 if target != value else inf
+
+
 class Rule:
     """By default, a range that the true value must lie in."""
 
@@ -38,6 +43,13 @@ class Rule:
     def slack(self, value: float) -> float:
         """How far a value is inside the rule. It is negative outside it."""
         return min(value - self.limits[0], self.limits[1] - value)
+
+    def data_to_decide(self, value: float, low: float, high: float) -> float:
+        """How many times more data would decide it, if the interval shrank around this value."""
+        least, most = self.limits
+        if self.slack(value) >= 0:
+            return max(_shrinkage(value, low, least), _shrinkage(value, high, most))
+        return _shrinkage(value, high, least) if value < least else _shrinkage(value, low, most)
 
     def rises(self, value: float) -> bool:
         """Whether a larger value than this one would suit the rule better."""
@@ -105,6 +117,11 @@ class Effect(Rule):
     def judge(self, value: float, low: float, high: float) -> Verdict:
         holds = low > self.null and value >= self.smallest
         return _verdict(refuted=high < self.smallest, holds=holds)
+
+    def data_to_decide(self, value: float, low: float, high: float) -> float:
+        if value >= self.smallest:
+            return _shrinkage(value, low, self.null)
+        return _shrinkage(value, high, self.smallest)
 
     @property
     def marks(self) -> dict[str, float]:

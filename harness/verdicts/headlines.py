@@ -23,7 +23,9 @@ def _judged(check: Check, index: int) -> CheckResult:
     if not np.isfinite([value, low, high]).all():
         raise RefuteError(f"The measurement of {check.name} is not finite.")
     verdict, caveat = check.verdict(index), ""
-    if verdict != rule.judge(value, low, high):
+    if rule.judge(value, low, high) == "inconclusive":
+        caveat = _what_would_decide(rule.data_to_decide(value, low, high)) if low < high else ""
+    elif verdict == "inconclusive":
         caveat = check.cannot_refute
         if check.second_opinion and not caveat:
             other = _judged(check.second_opinion, index)
@@ -39,6 +41,12 @@ def _judged(check: Check, index: int) -> CheckResult:
         slack=rule.slack(value),
         marks={} if isinstance(check.rule, Sequence) else rule.marks,
     )
+
+
+def _what_would_decide(factor: float) -> str:
+    if factor >= 99:
+        return "That is too near the threshold for any practical sample to decide."
+    return f"At that estimate, about {max(factor, 1.1):.2g} times the sample would decide it."
 
 
 def combined(checks: Sequence[CheckResult]) -> Verdict:

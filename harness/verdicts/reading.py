@@ -116,10 +116,10 @@ class Reading:
             check.layer = layer
         checks += judged(overall, 0)
         result = self._blank.model_copy(update={"verdict": combined(checks), "checks": checks})
-        if check := result.deciding_check:
-            result.estimate, result.interval = check.estimate, check.interval
-            reason = f"{check.name} is {check.reading}; the claim needs it {check.rule}."
-            result.reason = f"{reason} {check.caveat}".strip()
+        if weakest := result.deciding_check:
+            result.estimate, result.interval = weakest.estimate, weakest.interval
+            reason = f"{weakest.name} is {weakest.reading}; the claim needs it {weakest.rule}."
+            result.reason = f"{reason} {weakest.caveat}".strip()
         return result
 
     def _measures(self, index: int) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class CheckResult(Record):
     unit: str = ""
     rule: str
     verdict: Verdict
-    caveat: str = ""  # why a miss of the rule is no refutation
+    caveat: str = ""  # if it is inconclusive: what would decide it, or why a miss is no refutation
     layer: int | None = None
     slack: float = 0.0  # how far the estimate is inside the rule
     marks: dict[str, float] = {}  # the rule's levels, for drawing
