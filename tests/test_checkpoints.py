@@ -229,6 +229,10 @@ def test_a_rope_that_switches_with_length_sees_each_prompt_alone(tmp_path):
     folder = tiny.save(tmp_path / "m", rope_parameters=rope)
     assert_states_of(stock(folder), folder)
     assert not can_pack(harness.load_model(folder))
+    prompt = harness.Template.parse("a long X" + ", and so on" * 9).prompt("b")
+    tiny.assert_slot_is_read_in_the_whole_prompt(
+        harness.ModelSubject(folder), stock(folder), prompt
+    )
 
 
 def saved(module, folder):

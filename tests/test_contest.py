@@ -90,5 +90,22 @@ def test_the_contest_serves_any_shape(code, wins):
         Rival.linear("an open arc", [arc(rate) for rate in (0.5, 0.6, 0.7, 0.8)]),
         Rival.regions("a few clusters", ANGLES),
     ]
-    for check, expected in zip(contest(decoder, 8, rivals), wins, strict=True):
+    for check, expected in zip(contest(decoder, 8, rivals)[1:], wins, strict=True):
         assert expected in (None, check.holds[0])
+
+
+def test_a_few_clusters_of_few_items_are_no_circle():
+    angles = np.arange(12) * np.pi / 6
+    circle, wins = np.c_[np.cos(angles), np.sin(angles)], 0
+    rivals = {"clusters": Rival.regions("a few clusters", circle)}
+    for seed in range(40):
+        states = 0.3 * np.random.default_rng(seed).standard_normal((1, 12, 8))
+        states[..., :4] += np.eye(4).repeat(3, 0)
+        decoder = Decoder(SavedStates(states), list("abcdefghijkl"), circle, Template.parse("X"))
+        wins += holds_somewhere(contest(decoder, 3, rivals))
+    assert wins <= 2
+
+
+def test_labels_take_a_single_coordinate():
+    rival = Rival.labels("halves and a line", [0, 0, 1, 1], plus=np.arange(4.0))
+    np.testing.assert_array_equal(rival.arguments["designs"][0, 3], [0, 1, 3])

@@ -30,6 +30,45 @@ def test_a_claim_that_would_vanish_is_an_error_and_the_rest_run(first, second, a
     assert advice in run.headlines[0]["reason"]
 
 
+@pytest.mark.parametrize(
+    ("more", "advice"),
+    [
+        ("def test_a(): return near(0.1)", "Declare it with @pack.claim"),
+        ("Bound()", "tests nothing"),
+    ],
+)
+def test_what_never_becomes_a_claim_is_red_and_the_rest_run(more, advice, refute):
+    run = refute("run", write(more=more), write("test_b.py", fine=HOLDS), MODEL)
+    assert (run.status, verdicts(run)) == (1, {"fine": "holds"})
+    assert advice in run.output
+
+
+def with_an_option(name):
+    """Named for the option, since pytest keeps a conftest for the next run in a process."""
+    write(f"{name}/own_pack.py", pack=f"options=[Option({name!r}, 'a number')]")
+    Path(name, "conftest.py").write_text("from own_pack import PACK")
+    value = f"float(s.settings.options.get({name!r}, 0.9))"
+    return write(
+        f"{name}/test_a.py",
+        "from own_pack import claim",
+        a=f"return near({value})",
+    )
+
+
+def test_a_packs_own_option_is_read_and_has_its_own_record(refute):
+    path = with_an_option("share")
+    assert verdicts(refute("run", path, MODEL, "--record")) == {"a": "holds"}
+    other = refute("run", path, MODEL, "--record", "--share=0.1")
+    assert (verdicts(other), other.headlines[0]["inputs"][:7]) == ({"a": "refuted"}, "custom-")
+    assert refute("run", path, MODEL).status == 0
+
+
+def test_a_packs_option_cannot_take_the_name_of_ours(refute):
+    run = refute("run", with_an_option("seed"), MODEL)
+    assert run.status == 4
+    assert "--seed, which is already an option" in run.output
+
+
 def test_two_packs_of_one_name_do_not_blend(refute):
     run = refute("run", write(a=HOLDS), write("test_b.py", title="Other", b=HOLDS), MODEL)
     assert verdicts(run) == {"a": "error", "b": "error"}

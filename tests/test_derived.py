@@ -80,6 +80,18 @@ def test_what_cannot_be_keyed_is_just_computed(source, tested, states, monkeypat
     assert stored(tested) == before
 
 
+def test_a_global_seed_is_obeyed(states):
+    import torch
+
+    for seed, draw in ((np.random.seed, "np.random.rand()"), (torch.manual_seed, "torch.rand(1)")):
+        function = cell(f"import torch\ndef f(x): return {{'v': float({draw})}}")["f"]
+        found = []
+        for value in (0, 1, 0):
+            seed(value)
+            found.append(states.derive(function, 1)["v"])
+        assert found[0] == found[2] != found[1]
+
+
 def test_a_global_that_changes_under_one_function_is_noticed(states):
     notebook = cell("K = np.ones(1)\ndef g(): return K[0]\ndef f(x): return {'v': g()}")
     found = [states.derive(notebook["f"], 1)["v"]]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tiny
-from refute.harness import RefuteError, Settings
+from refute.harness import ModelSubject, RefuteError, Settings, Template
 from refute.harness.cache.store import ActivationCache
 
 TEXTS = [f"a long beginning, then {a} and {'b' * b}" for a in range(20) for b in range(20)]
@@ -14,9 +14,9 @@ FEW = TEXTS[::90]
 
 
 def has_changed(runner):
-    before = runner.changes
+    before = runner.revision
     runner.refresh()
-    return runner.changes != before
+    return runner.revision != before
 
 
 @pytest.fixture
@@ -113,6 +113,10 @@ def test_a_users_hook_or_patch_acts_and_never_meets_the_plain_key(how, module):
         mlp.forward, undo = lambda hidden: push(own(hidden)), lambda: delattr(mlp, "forward")
     for strength[0] in (1, 2):
         assert_follows(runner, module)
+    subject = ModelSubject(module, tokenizer=tiny.tokenizer())
+    tiny.assert_slot_is_read_in_the_whole_prompt(
+        subject, module, Template.parse("X, b").prompt("a")
+    )
     undo()
     assert not job_for(runner, FEW)[0].missing
     np.testing.assert_array_equal(states(runner), plain)

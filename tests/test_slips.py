@@ -1,10 +1,13 @@
 """A claim author's slip is an error for that claim, in words that say what to change."""
 
+import sys
+
 import numpy as np
 import pytest
 
 from refute.harness import (
     Absence,
+    Add,
     Bootstrap,
     Bound,
     Check,
@@ -15,6 +18,7 @@ from refute.harness import (
     RefuteError,
     Requirement,
     SavedStates,
+    Settings,
     Where,
     evaluate,
 )
@@ -60,6 +64,13 @@ def outcome(finding, where=Where.SOME, **declared):
         (lambda: Check("x", 0.7, RULE), Where.SOME, "needs an Estimate"),
         (lambda: Check("x", check().estimate, Bound), Where.SOME, "needs a rule"),
         (lambda: Check("x", check().estimate, [RULE]), Where.SOME, "one for each of its values"),
+        (lambda: Finding([check()], requires=np.False_), Where.SOME, "must be a Requirement"),
+        (lambda: Finding([check()], where="some layer"), Where.SOME, "must be a member of Where"),
+        (lambda: pytest.fail("no"), Where.SOME, "stopped with Failed: no"),
+        (lambda: pytest.xfail("no"), Where.SOME, "stopped with XFailed: no"),
+        (sys.exit, Where.SOME, "stopped with SystemExit"),
+        (lambda: Add([], "last", np.ones(4)), Where.SOME, "at least one layer"),
+        (lambda: SavedStates(np.eye(3)[None], list("aba")), Where.SOME, "Rows 0 and 2 are both"),
         (Bound, Where.SOME, "tests nothing"),
         (lambda: Effect(-0.1), Where.SOME, "test -estimate"),
         (lambda: Absence(-1), Where.SOME, "needs a finite margin"),
@@ -75,6 +86,47 @@ def test_a_slip_says_what_to_change(finding, where, advice):
 @pytest.mark.parametrize("declared", [{"published": "0.7"}, {"variants": [8]}, {"threshold": "x"}])
 def test_a_slip_in_a_declaration_waits_for_the_claim_to_run(declared):
     assert f"{next(iter(declared))}=" in outcome(lambda: None, **declared).headline.reason
+
+
+def test_a_declaration_that_lacks_something_waits_too():
+    claim = Pack("p", "P", lambda subject: subject, "a/b").claim("So.")(lambda _: None)
+    reason = evaluate(claim, SavedStates(np.zeros((3, 2, 4)))).headline.reason
+    assert all(f"{name}=" in reason for name in ("source", "rule", "where"))
+
+
+def test_a_claim_that_skips_is_not_applicable():
+    found = outcome(lambda: pytest.skip("no data")).headline
+    assert (found.verdict, found.reason) == ("not_applicable", "no data")
+
+
+@pytest.mark.parametrize("missing", [{"first_layer": 2}, {"settings": Settings(layers="1,2")}])
+def test_layers_that_are_missing_refute_nothing(missing):
+    def measure(subject):
+        low = Check("x", Estimate.exact(np.zeros(len(subject.layers))), RULE)
+        return Finding([low], [Check("y", Estimate.exact(0.0), RULE)] * (where is Where.ACROSS))
+
+    pack = Pack("p", "P", lambda subject: subject, "a/b")
+    for where, verdict in ((Where.SOME, "inconclusive"), (Where.ACROSS, "not_applicable")):
+        claim = pack.claim("So.", source="", rule="", where=where)(measure)
+        whole, part = SavedStates(np.zeros((3, 2, 4))), SavedStates(np.zeros((3, 2, 4)), **missing)
+        assert [evaluate(claim, s).headline.verdict for s in (whole, part)] == ["refuted", verdict]
+
+
+def test_a_second_evaluation_sees_what_was_edited_since_the_first():
+    subject, words = SavedStates(np.zeros((3, 2, 4))), ["a"]
+    pack = Pack("p", "P", lambda _: len(words), "a/b")
+    declare = pack.claim("So.", source="", rule="", where=Where.OUTPUT)
+    claim = declare(lambda count: Finding([Check("x", Estimate.exact(count), RULE)]))
+    assert evaluate(claim, subject).headline.estimate == 1
+    words.append("b")
+    assert evaluate(claim, subject).headline.estimate == 2
+
+
+@pytest.mark.parametrize("kind", [bool, float])
+def test_seven_hits_in_seven_are_no_certainty(kind):
+    hits = np.array([[1, 1]] * 6 + [[1, 0]], kind)
+    np.testing.assert_allclose(Estimate.of_mean(hits).low, [0.6457, 0.4869], atol=1e-4)
+    assert Estimate.of_mean(hits[:, 0]).low == pytest.approx(0.6457, abs=1e-4)
 
 
 def test_a_claim_about_the_output_obeys_its_precondition():

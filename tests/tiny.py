@@ -134,3 +134,14 @@ def last_states(module, texts, layer):
         outputs = [module.eval()(input_ids=ids, output_hidden_states=True) for ids in inputs]
     module.train(was_training)
     return torch.stack([output.hidden_states[layer][0, -1] for output in outputs]).float().numpy()
+
+
+def assert_slot_is_read_in_the_whole_prompt(subject, module, prompt):
+    import numpy as np
+    import torch
+
+    ids, name = subject.token_ids([prompt, prompt[: prompt.slot[1]]])
+    with torch.inference_mode():
+        plain = module.eval()(torch.tensor([ids]), output_hidden_states=True).hidden_states[2]
+    found = subject.forward([prompt], states_at="slot").states[2][0]
+    np.testing.assert_allclose(found, plain[0, len(name) - 1], atol=1e-4)

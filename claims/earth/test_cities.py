@@ -40,8 +40,8 @@ def test_decodable(earth: Atlas, components: int) -> Finding:
 
 
 @cache
-def rivals() -> list[Rival]:
-    return list(sphere_rivals(CITIES, continents=CONTINENTS).values())
+def rivals() -> dict[str, Rival]:
+    return sphere_rivals(CITIES, continents=CONTINENTS)
 
 
 @EARTH.claim(
@@ -55,10 +55,10 @@ def rivals() -> list[Rival]:
     variants=WIDTHS,
 )
 def test_beats_rivals(earth: Atlas, components: int) -> Finding:
-    three_axes = earth.all_axes(components).holds
+    three_axes, *leads = contest(earth, components, rivals())
     return Finding(
-        contest(earth, components, rivals()),
-        requires=Requirement(three_axes, "not all three axes are shown to be decodable"),
+        leads,
+        requires=Requirement(three_axes.holds, "not all three axes are shown to be decodable"),
         at=earth.best_layer(components),
     )
 
@@ -73,7 +73,7 @@ def test_beats_rivals(earth: Atlas, components: int) -> Finding:
 )
 def test_globe(earth: Atlas, components: int) -> Finding:
     return Finding(
-        [earth.all_axes(components), *contest(earth, components, rivals())],
+        contest(earth, components, rivals()),
         at=earth.best_layer(components),
         measures=earth.decoding(components).curves,
     )

@@ -30,7 +30,6 @@ from refute.harness import (
     published=Published("weak and spread out early, and in the top 8 late", SIX),
 )
 def test_rises_with_depth(sky: Sky) -> Finding:
-    sky.subject.need_all_layers()
     early, late = sky.early, sky.late
     jackknife = Jackknife(len(sky.catalogue.names))
     share = unbiased_share(sky.proximity, 8, jackknife)
@@ -103,7 +102,6 @@ def test_generic_prompts(sky: Sky) -> Finding:
 )
 def test_generic_decay(sky: Sky) -> Finding:
     generic = sky.generic
-    sky.subject.need_all_layers()
     if not holds_somewhere(generic.above_chance(32)):
         raise NotApplicable("generic prompts leave nothing in their top 32 that could decay")
     r2, end = generic.decoding(32).r2, sky.layers > 0.9 * sky.subject.depth
@@ -124,7 +122,6 @@ def test_generic_decay(sky: Sky) -> Finding:
     variants=BOTH_WIDTHS,
 )
 def test_chat_format(sky: Sky, components: int) -> Finding:
-    sky.subject.need_all_layers()
     chat, raw = sky.chat.decoding(components).r2, sky.proximity.decoding(components).r2
     sky.need_signal()
     gain = chat.max(axis=1) - raw.max(axis=1)

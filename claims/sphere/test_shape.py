@@ -13,8 +13,9 @@ LEAD = (
 
 
 def against(sky: Sky, components: int, *rivals: Rival) -> Finding:
+    _, *leads = contest(sky.proximity, components, rivals, groups=sky.catalogue.regions)
     return Finding(
-        contest(sky.proximity, components, rivals, groups=sky.catalogue.regions),
+        leads,
         requires=sky.has_three_axes(components),
         at=sky.proximity.best_layer(components),
         measures=sky.proximity.decoding(components).curves,

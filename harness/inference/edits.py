@@ -30,6 +30,8 @@ class Edit:
 
     def __init__(self, layer: int | Sequence[int], at: str, values: Array, is_sweep: bool) -> None:
         self.layers: list[int] = sorted(set(np.atleast_1d(layer).tolist()))
+        if not self.layers:
+            raise RefuteError("An edit needs at least one layer.")
         self.at, self.values, self.is_sweep = at, values, is_sweep
 
     def apply(self, states: "Tensor", rows: "Tensor") -> "Tensor":

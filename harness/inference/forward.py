@@ -29,9 +29,10 @@ def forward(runner: Runner, dtype: str, request: Request) -> list[Output]:
     for layer in (layer for edit in request.edits for layer in edit.layers):
         if not (isinstance(layer, int) and 0 <= layer <= depth):
             raise RefuteError(f"An edit names layer {layer}, and the layers are 0 to {depth}.")
-    prompts = locate(request, runner.tokenizer)
+    whole = runner.needs_whole_prompts
+    prompts = locate(request, runner.tokenizer, whole=whole)
     is_plain = not (request.edits or request.candidates) and request.read_at == "last"
-    if is_plain and request.states_at in ("last", "slot"):  # later tokens cannot change a state
+    if is_plain and (request.states_at == "last" or (request.states_at == "slot" and not whole)):
         states = _last_tokens(runner, dtype, [prompt.ids for prompt in prompts])
         return [Output(states)] * len(request.conditions)
     return _Forward(runner, dtype, request, prompts).outputs()

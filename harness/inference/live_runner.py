@@ -52,11 +52,11 @@ class LiveRunner(Runner):
         return self._revision if self.trained else super().revision
 
     def refresh(self) -> None:
-        """Read the weights again, and count it if `revision` has changed.
+        """Read the weights again.
 
-        With the user's own hooks or patches on the module it always has, so nothing is reused.
+        With the user's own hooks or patches on the module, `revision` is new, so nothing is reused.
         """
-        before, content = self._revision, self._read()
+        content = self._read()
         if content != self._content:
             self._content, self._loaded = content, None
             self.tokenizer = Tokenizer(self._words)
@@ -64,7 +64,10 @@ class LiveRunner(Runner):
             self.checkpoint.depth = configs.depth(self._module.config.get_text_config())
             self.checkpoint.dtype = str(self._module.dtype).removeprefix("torch.")
         self._revision = digest([content, uuid4().hex]) if self._altered else content
-        self.changes += self.trained and self._revision != before
+
+    @property
+    def needs_whole_prompts(self) -> bool:
+        return super().needs_whole_prompts or live.is_altered(self._module)
 
     def job(self, kind: str, requests: list[object], dtype: str) -> Job:
         self.refresh()

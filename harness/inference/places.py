@@ -23,7 +23,8 @@ class Located:
     reads: list[int]  # the tokens that are each taken as the last
 
 
-def locate(request: Request, tokenizer: "Tokenizer") -> list[Located]:
+def locate(request: Request, tokenizer: "Tokenizer", *, whole: bool) -> list[Located]:
+    """With `whole`, a prompt is run to its end even if only earlier states are wanted."""
     used = [request.states_at, request.read_at, *(edit.at for edit in request.edits)]
     names = {name for name in used if name} - {*RELATIVE, "all"}
     if names:
@@ -39,7 +40,8 @@ def locate(request: Request, tokenizer: "Tokenizer") -> list[Located]:
         places = {name: _tokens_at(name, prompt, spans) for name in names}
         reads = places.get(request.read_at, [len(ids) - 1]) if is_read else []
         last = max([*reads, *places.get(request.states_at or "", ())], default=0)
-        located.append(Located(index, ids[: last + 1], places, reads))
+        kept = ids if whole and not reads else ids[: last + 1]
+        located.append(Located(index, kept, places, reads))
     return located
 
 

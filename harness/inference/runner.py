@@ -93,7 +93,6 @@ class Runner:
     trained: bool = True
     # By the dtype asked for: the dtype, device and parameter count behind what has been read.
     used: dict[str, set[tuple[str, str, str]]] = field(default_factory=dict)
-    changes: int = 0  # how many times the weights have been seen to change
     _loaded: "tuple[str, Model] | None" = None
 
     @cached_property
@@ -115,7 +114,12 @@ class Runner:
         return digest(["untrained", self.checkpoint.config, self.settings.seed])
 
     def refresh(self) -> None:
-        """Bring `revision` and `changes` up to date. Those of files never change."""
+        """Bring `revision` up to date. That of files never changes."""
+
+    @property
+    def needs_whole_prompts(self) -> bool:
+        """Whether a token's state may depend on how many tokens follow it."""
+        return configs.rope_switches(self.checkpoint.config)
 
     def job(self, kind: str, requests: list[object], dtype: str) -> Job:
         """The files for some requests. A request must hold all that decides its result.

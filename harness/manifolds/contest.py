@@ -5,7 +5,7 @@ decoded positions keep the shape that they came from. So each shape is asked to 
 the claimed one must do better than every rival.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,16 +42,14 @@ class Rival:
 
         The variants are the rival's freedom, such as its cut or axis, and are chosen inside folds.
         """
-        given = np.asarray(coordinates, dtype=float)
-        designs = given.reshape(1, -1, 1) if given.ndim == 1 else np.array(given, ndmin=3)
-        return cls(name, linear_errors, {"designs": designs})
+        return cls(name, linear_errors, {"designs": _as_variants(coordinates)})
 
     @classmethod
     def labels(cls, name: str, labels: ArrayLike, plus: Array | None = None) -> "Rival":
         """One position for each label, [items], with a linear image of `plus` added if given."""
         numbers = numbered(labels)
         one_hot = np.eye(numbers.max() + 1)[numbers]
-        variants = np.zeros((1, len(numbers), 0)) if plus is None else np.array(plus, ndmin=3)
+        variants = np.zeros((1, len(numbers), 0)) if plus is None else _as_variants(plus)
         return cls.linear(name, [np.hstack([one_hot, variant]) for variant in variants])
 
     @classmethod
@@ -61,15 +59,23 @@ class Rival:
         return cls(name, region_errors, {"features": given.reshape(len(given), -1)})
 
 
-def contest(
-    decoder: Decoder, components: int, rivals: Sequence[Rival], groups: ArrayLike | None = None
-) -> list[Check]:
-    """One check for each rival: the decoder's coordinates predict the decoded positions better.
+def _as_variants(coordinates: ArrayLike) -> Array:
+    given = np.asarray(coordinates, dtype=float)
+    return given.reshape(1, -1, 1) if given.ndim == 1 else np.array(given, ndmin=3)
 
-    A check's estimate is the rival's error less the claimed shape's, as a share of what that gap
-    would be if the states held exactly the claimed shape. So it is 1 for that shape, 0 for a tie,
-    and about −1 if the rival is the truth. Require `decoder.all_axes` first: with nothing decoded,
-    there is nothing to explain.
+
+def contest(
+    decoder: Decoder,
+    components: int,
+    rivals: Sequence[Rival] | Mapping[str, Rival],
+    groups: ArrayLike | None = None,
+) -> list[Check]:
+    """The check `decoder.all_axes`, and then one for each rival: the decoder's coordinates
+    predict the decoded positions better than it does.
+
+    Without the first, a few clusters, or noise, could win by luck. A rival's estimate is its error
+    less the claimed shape's, as a share of what that gap would be if the states held exactly the
+    claimed shape. So it is 1 for that shape, 0 for a tie, and about −1 if the rival is the truth.
 
     Args:
         groups: Items that are held out and resampled together, if not the decoder's own groups.
@@ -104,10 +110,11 @@ def contest(
     # Where a rival can mimic the claimed shape on these items, the lead is noise, and stays wide.
     floor = 1e-6 * positions.var(axis=1).sum(axis=-1) + 1e-12
     own = error(Rival.linear("the claimed shape", decoder.coordinates))
-    return [
+    leads = [
         subject.once((decoder, components, labels.tobytes(), rival), lambda r=rival: lead(r))  # type: ignore[misc]
-        for rival in rivals
+        for rival in (rivals.values() if isinstance(rivals, Mapping) else rivals)
     ]
+    return [decoder.all_axes(components), *leads]
 
 
 def describe_contest(headlines: Sequence[Result], shape: str) -> str:

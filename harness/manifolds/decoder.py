@@ -60,7 +60,7 @@ class Decoder:
         subject: Subject,
         names: Sequence[str],
         coordinates: ArrayLike,
-        templates: Sequence[Template],
+        templates: Sequence[Template] | Template,
         *,
         groups: ArrayLike | None = None,
         at: str = "last",
@@ -72,7 +72,8 @@ class Decoder:
         self._choice = subject.settings.choice or ""
         halves = {"odd_templates": slice(0, None, 2), "even_templates": slice(1, None, 2)}
         self._kept = halves.get(self._choice, slice(None))
-        self._all_templates = [Template.parse(t) if isinstance(t, str) else t for t in templates]
+        listed = [templates] if isinstance(templates, str | Template) else templates
+        self._all_templates = [Template.parse(t) if isinstance(t, str) else t for t in listed]
         self.templates = self._all_templates[self._kept]
         if not self.templates:
             raise NotApplicable("it needs more templates")

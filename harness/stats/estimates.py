@@ -81,12 +81,20 @@ class Estimate:
 
     @classmethod
     def of_mean(cls, values: Array) -> "Estimate":
-        """The mean of independent values, [units, layers]."""
-        values = np.asarray(values, dtype=float)
+        """The mean of independent values, [units, layers].
+
+        Hits and misses get Wilson's interval, since seven hits in seven trials are no certainty.
+        """
+        given, values = np.asarray(values), np.asarray(values, dtype=float)
         if values.ndim > 2:
             raise RefuteError(f"The values are {values.shape}. They must be [units, layers].")
         jackknife = Jackknife(len(values))
-        return jackknife.estimate(weighted_mean(jackknife.weights, values))
+        mean = jackknife.estimate(weighted_mean(jackknife.weights, values))
+        if not (given.dtype == bool or (values.any() and np.isin(values, (0, 1)).all())):
+            return mean
+        shares = [cls.proportion(hits, len(values)) for hits in np.atleast_1d(values.sum(axis=0))]
+        low, high = np.reshape([[share.low, share.high] for share in shares], (-1, 2)).T
+        return cls(mean.value, low, high, mean.replicates, mean.df)
 
     @classmethod
     def of_held_out(cls, scores: Array, folds: int) -> "Estimate":

@@ -55,7 +55,6 @@ class ModelSubject(Subject):
             self.runner = Runner(checkpoint, settings, cache, trained)
         super().__init__(self.runner.checkpoint.name, settings)
         self.source = "model" if trained else "untrained"
-        self._changes_seen = self.runner.changes
 
     @property
     def depth(self) -> int:
@@ -108,10 +107,8 @@ class ModelSubject(Subject):
         return len(CandidateTrie(tokenizer, candidates, spell(tokenizer, candidates, after)).trie)
 
     def refresh(self) -> None:
+        super().refresh()
         self.runner.refresh()
-        if self.runner.changes != self._changes_seen:
-            self._memo.clear()
-        self._changes_seen = self.runner.changes
 
     def release(self) -> None:
         super().release()

@@ -15,6 +15,8 @@ from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array, as_float32
 from refute.harness.support.digests import digest
 
+_ROUNDING = 0.02  # how far half precision can move one prompt's states from batch to batch
+
 
 class SavedStates(Subject):
     """Arrays from nnsight, TransformerLens or your own hooks, as a subject in place of a model.
@@ -50,6 +52,8 @@ class SavedStates(Subject):
         self._rows = None if prompts is None else {text: row for row, text in enumerate(prompts)}
         if prompts is not None:
             self._need_rows(len(prompts))
+            self._need_one_state_each(prompts)
+        self._meaning: list[object] = []  # what the rows were first taken for
 
     @property
     def depth(self) -> int:
@@ -73,11 +77,22 @@ class SavedStates(Subject):
         else:
             rows = [self._rows[text] for text in texts]
         # The same rows cannot stand for two different things.
-        meaning = place, None if self._rows else list(texts)
-        if self.once("meaning", lambda: meaning) != meaning:
+        meaning: list[object] = [place, None if self._rows else list(texts)]
+        self._meaning[:] = self._meaning or meaning
+        if self._meaning != meaning:
             raise self._lacks("states for a second place or set of prompts")
         before = [np.full((len(texts), self._states.shape[-1]), np.nan)] * self.first_layer
         return [Output(States([*before, *self._states[:, rows].copy()]))] * len(request.conditions)
+
+    def _need_one_state_each(self, prompts: Sequence[str]) -> None:
+        first: dict[str, int] = {}
+        for row, text in enumerate(prompts):
+            one, other = self._states[:, first.setdefault(text, row)], self._states[:, row]
+            if first[text] != row and np.linalg.norm(one - other) > _ROUNDING * np.linalg.norm(one):
+                raise RefuteError(
+                    f"Rows {first[text]} and {row} are both for {text!r}, and their states differ. "
+                    "Check that the prompts are in the order of the rows."
+                )
 
     def _need_rows(self, count: int) -> None:
         if count != self._states.shape[1]:

@@ -63,12 +63,13 @@ class Subject:
 
     @property
     def has_all_layers(self) -> bool:
-        return len(self.layers) == self.depth + 1 - self.first_layer
+        return self.first_layer <= 1 and len(self.layers) == self.depth + 1 - self.first_layer
 
     def need_all_layers(self) -> None:
         """Make the claim not applicable if some layers were left out."""
         if not self.has_all_layers:
-            raise NotApplicable("it compares layers, so it needs them all; leave out --layers")
+            advice = "; leave out --layers" if self.first_layer <= 1 else ""
+            raise NotApplicable(f"it compares layers, so it needs them all{advice}")
 
     def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
         """Each text's last-token state: `states(texts)[layer]` is [texts, width]."""
@@ -156,7 +157,7 @@ class Subject:
         return 1
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something once for this subject, and share it between claims."""
+        """Compute something once for this subject, and share it between the claims of one run."""
         if key not in self._memo:
             self._memo[key] = compute()
         return self._memo[key]  # type: ignore[no-any-return]
@@ -173,7 +174,9 @@ class Subject:
         return other
 
     def refresh(self) -> None:
-        """Forget what was computed in memory, if the subject has changed since."""
+        """Forget what was computed in memory: the subject, or the code that computed it, may have
+        changed since."""
+        self._memo.clear()
 
     def release(self) -> None:
         """Free weights and intermediate results."""

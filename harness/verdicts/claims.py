@@ -1,12 +1,15 @@
 """How a paper and its claims are declared."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from refute.harness.models.registry import KnownModel
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
+from refute.harness.support.digests import digest, file_digest
 from refute.harness.verdicts.findings import Finding, Where
 from refute.harness.verdicts.results import ClaimInfo, PackInfo, Result
 
@@ -80,6 +83,7 @@ class Pack(Generic[Study]):
         paper: Facts about that source.
         options: The pack's own command-line options.
         inputs: Names the inputs for the ledger, starting with "custom" if they are not the paper's.
+            By default they are "paper", unless one of the pack's options is given.
         choices: What the protocol leaves open, by name. `--fragility` tries each in turn, as
             `subject.settings.choice`.
         about_names: Whether `--controls` should also run the names' spelling as a subject.
@@ -98,7 +102,7 @@ class Pack(Generic[Study]):
     citation: str = ""
     paper: Paper = field(default_factory=Paper)
     options: Sequence[Option] = ()
-    inputs: Callable[[Subject], str] = lambda subject: "paper"
+    inputs: Callable[[Subject], str] | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
     about_names: bool = False
     order: Sequence[str] = ()
@@ -109,9 +113,9 @@ class Pack(Generic[Study]):
         self,
         statement: str,
         *,
-        source: str,
-        rule: str,
-        where: Where,
+        source: str | None = None,
+        rule: str | None = None,
+        where: Where | None = None,
         published: Published | None = None,
         threshold: Literal["paper", "ours"] = "ours",
         variants: Mapping[str, Mapping[str, Any]] | None = None,
@@ -129,13 +133,15 @@ class Pack(Generic[Study]):
         """
         # A slip here must not stop the import of a file that has other claims in it.
         needs = {
+            "source= where it is made": source is not None,
+            "rule= what its checks demand, in words": rule is not None,
             "where= a member of Where, such as Where.SOME": isinstance(where, Where),
             "published= a Published(...), or nothing": isinstance(published, Published | None),
             "threshold= 'paper' or 'ours'": threshold in ("paper", "ours"),
             "variants= a dict of dicts, as in {'top8': {'components': 8}}": _are_variants(variants),
         }
         slips = [f"Give the claim {need}." for need, met in needs.items() if not met]
-        if slips:
+        if slips or where is None:
             where, published, threshold, variants = Where.OUTPUT, None, "ours", None
         info = ClaimInfo(
             pack=self.name,
@@ -148,6 +154,20 @@ class Pack(Generic[Study]):
         )
         named = variants or {"": {}}
         return lambda measure: Claim(self, measure, info, published, named, " ".join(slips))
+
+    def name_inputs(self, subject: Subject) -> str:
+        """What tells this run's inputs from others in the ledger. A file counts by its content."""
+        if self.inputs:
+            return str(self.inputs(subject))
+        given = subject.settings.options
+        values = {
+            option.name: given[option.name] for option in self.options if option.name in given
+        }
+        contents = [
+            [name, file_digest(Path(value)) if os.path.isfile(str(value)) else str(value)]  # noqa: PTH113 (Path raises on long text)
+            for name, value in sorted(values.items())
+        ]
+        return f"custom-{digest(contents)[:8]}" if contents else "paper"
 
     @property
     def info(self) -> PackInfo:

@@ -1,7 +1,8 @@
 """Measuring a claim on a subject: the one path from a claim to its results."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from refute.harness.errors import NotApplicable, RefuteError
@@ -68,8 +69,11 @@ def blank_result(claim: Claim, subject: Subject, variant: str) -> Result:
 
 
 def _measured(claim: Claim, subject: Subject, blank: Result) -> Evaluation:
-    study = subject.once(claim.pack, lambda: claim.pack.study(subject))
-    finding = claim.measure(study, **claim.variants[blank.variant])
+    if claim.where is Where.ACROSS:
+        subject.need_all_layers()
+    with _no_way_out():
+        study = subject.once(claim.pack, lambda: claim.pack.study(subject))
+        finding = claim.measure(study, **claim.variants[blank.variant])
     reading = Reading(blank, finding, claim.where, subject)
     headline = reading.headline()
     if not subject.verdicts_only:
@@ -78,8 +82,22 @@ def _measured(claim: Claim, subject: Subject, blank: Result) -> Evaluation:
     return Evaluation(headline, reading.layers())
 
 
+@contextmanager
+def _no_way_out() -> Iterator[None]:
+    """pytest's `skip` and `fail`, and `sys.exit`, would leave the claim with no result."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt):
+        raise
+    except BaseException as stop:
+        kind = type(stop).__name__
+        if kind == "Skipped":
+            raise NotApplicable(str(stop)) from stop
+        raise RefuteError(f"The claim stopped with {kind}: {stop}. Return a Finding.") from stop
+
+
 def _identified(blank: Result, claim: Claim, subject: Subject) -> Result:
-    inputs = str(subject.once((claim.pack, "inputs"), lambda: claim.pack.inputs(subject)))
+    inputs = subject.once((claim.pack, "inputs"), lambda: claim.pack.name_inputs(subject))
     published_on = [model.repo for model in claim.published.models] if claim.published else []
     same = subject.name in published_on and subject.source not in CONTROLS
     role = "reproduction" if same and not inputs.startswith("custom") else "generalisation"

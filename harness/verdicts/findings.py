@@ -81,6 +81,8 @@ class Finding:
 
 def check_finding(finding: Finding, where: Where, chosen: Sequence[int]) -> None:
     """Raise an error that says what to change, if the finding could be misread."""
+    if not isinstance(where, Where):
+        raise RefuteError("Finding.where must be a member of Where, such as Where.SOME.")
     layers = list(chosen if finding.layers is None else finding.layers)
     if len(set(layers)) < len(layers) or not set(layers) <= set(chosen):
         raise RefuteError(
@@ -95,6 +97,8 @@ def check_finding(finding: Finding, where: Where, chosen: Sequence[int]) -> None
         _need(f"The check {check.name!r}", check.estimate.value, count, advice)
     for check in finding.overall:
         _need(f"The overall check {check.name!r}", check.estimate.value, 1, "a single one")
+    if not isinstance(finding.requires, Requirement | None):
+        raise RefuteError("Finding.requires must be a Requirement(met, reason), or None.")
     if finding.requires:
         _need("The requirement", _truths(finding.requires.met, "A requirement"), count, advice)
     if finding.as_published is not None:
