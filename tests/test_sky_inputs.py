@@ -205,7 +205,7 @@ def test_every_top_8_claim_runs_on_16_components(refute, settings):
     }
     assert results["all_axes top32"]["reason"] == "it needs 32 components, and there are 16"
     direct = Sky(PAPER.subject(settings)).proximity.r2(8).value.max()
-    assert results["r2"]["measures"]["uncorrected"] == pytest.approx(direct, abs=1e-3)
+    assert results["r2"]["estimate"] == pytest.approx(direct, abs=1e-3)
     assert results["r2"]["role"] == "generalisation"
 
 
