@@ -52,7 +52,7 @@ from refute.harness.support.prompts import Prompt
 from refute.harness.support.tables import Table, open_table, read_table
 from refute.harness.support.templates import Template, read_templates
 from refute.harness.verdicts import plots
-from refute.harness.verdicts.claims import Claim, Option, Pack, Paper, Published
+from refute.harness.verdicts.claims import Claim, Option, Pack, Paper, Published, PublishedValue
 from refute.harness.verdicts.findings import Finding, Requirement, Where
 from refute.harness.verdicts.headlines import holds_somewhere
 from refute.harness.verdicts.notebook import Evaluations, evaluate
@@ -103,6 +103,7 @@ __all__ = [
     "ProjectOut",
     "Prompt",
     "Published",
+    "PublishedValue",
     "RefuteError",
     "Replace",
     "Request",

@@ -37,9 +37,15 @@ class Settings:
     recapture: bool = False
     choice: str | None = None  # one of a pack's `choices`, while its fragility is measured
     options: Mapping[str, str | Path] = field(default_factory=dict, hash=False)
+    look: int | None = None  # from 0, while a claim is sampled until it is decided
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "activation_cache", Path(self.activation_cache).expanduser())
+
+    @property
+    def sample_factor(self) -> int:
+        """How many times its usual sample a sequential pack draws."""
+        return int(2 ** (self.look or 0))
 
     def path(self, option: str) -> Path | None:
         """A pack's option as a path, or None if it was not given."""

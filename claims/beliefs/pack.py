@@ -30,6 +30,7 @@ BELIEFS = Pack(
     deviations=lambda beliefs: beliefs.deviations,
     choices=CHOICES,
     summarise=summarise,
+    main=("spline_preserves_sigma", "linear_steering_inflates_sigma", "curved_manifolds"),
     order=(
         *("output_tracks_input", "converges", "curved_manifolds", "orthogonal_manifolds"),
         *("output_mirrors_state", "mixture_not_additive", "switch_dynamics", "probes_separate"),

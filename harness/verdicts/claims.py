@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -11,16 +11,42 @@ from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.digests import digest, file_digest
 from refute.harness.verdicts.findings import Finding, Where
-from refute.harness.verdicts.results import ClaimInfo, PackInfo, Result
+from refute.harness.verdicts.results import ClaimInfo, Comparison, PackInfo, Result
 
 Study = TypeVar("Study")
+
+
+@dataclass(frozen=True)
+class PublishedValue:
+    """A number from a paper, which a reproduction sets beside the claim's first check.
+
+    Args:
+        value: As the paper gives it.
+        precision: The two agree if they are no farther apart than this. It is 0 for a count.
+        reading: Where and how it was read.
+
+    Example:
+        >>> PublishedValue(0.557, precision=0.02, reading="read off Figure 2a")
+    """
+
+    value: float
+    precision: float
+    reading: str
+
+    def __str__(self) -> str:
+        return f"{self.value:g} ({self.reading})"
+
+    def beside(self, measured: float) -> Comparison:
+        agrees = abs(measured - self.value) <= self.precision + 1e-9
+        return Comparison(**asdict(self), measured=measured, agrees=agrees)
 
 
 @dataclass(frozen=True)
 class Published:
     """The paper's own result for one claim. On its `models`, a verdict is a reproduction.
 
-    `values` has the result for each model, by hub id, where the paper gives one.
+    `values` has the result for each model, by hub id, where the paper gives one: in words, or as a
+    `PublishedValue`.
 
     Example:
         >>> Published("accuracy 0.88", [KnownModel("openai-community/gpt2", "main", 12)])
@@ -28,7 +54,7 @@ class Published:
 
     value: str
     models: Sequence[KnownModel] = ()
-    values: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, str | PublishedValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,12 +67,15 @@ class Paper:
         block_offset: Add this to our layer to get the paper's number for it.
         choices: Those of the pack's `choices` that the authors made, and we did not. They are
             always tried on a published model.
+        dtype: The precision that the authors ran, if not the checkpoint's own. A reproduction uses
+            it unless `--dtype` is given.
     """
 
     models: Sequence[KnownModel] = ()
     untested: Sequence[str] = ()
     block_offset: int | None = None
     choices: Sequence[str] = ()
+    dtype: str | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +116,11 @@ class Pack(Generic[Study]):
         choices: What the protocol leaves open, by name. `--fragility` tries each in turn, as
             `subject.settings.choice`.
         about_names: Whether `--controls` should also run the names' spelling as a subject.
+        sequential: Whether the study multiplies its sample by `subject.settings.sample_factor`.
+            `--until-decided` can then enlarge it.
         order: Claim names, as a report should list them.
+        main: The few claims that answer the paper's question, for the top of a report. The first
+            one's first figure is the pack's main figure.
         summarise: Puts one model's headlines in plain words.
         deviations: Says, from the study, how the protocol had to be changed for its subject.
 
@@ -108,6 +141,8 @@ class Pack(Generic[Study]):
     order: Sequence[str] = ()
     summarise: Callable[[Sequence[Result]], str] = lambda headlines: ""
     deviations: Callable[[Study], str] = lambda study: ""
+    sequential: bool = False
+    main: Sequence[str] = ()
 
     def claim(
         self,
@@ -176,6 +211,7 @@ class Pack(Generic[Study]):
             citation=self.citation,
             untested=list(self.paper.untested),
             order=list(self.order),
+            main=list(self.main),
             block_offset=self.paper.block_offset,
         )
 

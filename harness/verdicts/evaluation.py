@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.subjects.subject import Subject
-from refute.harness.verdicts.claims import Claim
+from refute.harness.verdicts.claims import Claim, PublishedValue
 from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.reading import Reading, skipped
 from refute.harness.verdicts.results import CONTROLS, Result
@@ -50,7 +50,10 @@ def measure(claim: Claim, subject: Subject, variant: str) -> Evaluation:
     headline.all_layers = not layers or subject.has_all_layers
     headline.seconds = round(time.perf_counter() - start, 2)
     if claim.published and headline.role == "reproduction":
-        headline.published = claim.published.values.get(subject.name, claim.published.value)
+        published = claim.published.values.get(subject.name, claim.published.value)
+        headline.published = str(published)
+        if isinstance(published, PublishedValue) and headline.checks:
+            headline.comparison = published.beside(headline.checks[0].estimate)
     return evaluation
 
 

@@ -48,6 +48,16 @@ class Rerun(Record):
     estimate: float | None
 
 
+class Comparison(Record):
+    """A published number beside our measurement of it."""
+
+    value: float
+    precision: float
+    reading: str
+    measured: float
+    agrees: bool
+
+
 class Result(Record):
     """A claim's verdict at one layer, or its headline if `layer` is None. See docs/results.md."""
 
@@ -77,6 +87,8 @@ class Result(Record):
     note: str = ""
     remark: str = ""  # how the protocol had to be changed for this subject
     published: str | None = None
+    comparison: Comparison | None = None
+    looks: int | None = None  # under --until-decided; the sample doubles at each after the first
     fragility: dict[str, Rerun] = {}  # by the choice that was changed
     ledger: Literal["unrecorded", "recorded", "changed"] | None = None
     seconds: float | None = None
@@ -126,6 +138,7 @@ class PackInfo(Record):
     untested: list[str] = []
     block_offset: int | None = None
     order: list[str] = []  # of its claims in a report
+    main: list[str] = []  # the few that answer its question
     summaries: dict[str, str] = {}  # by subject
 
 
