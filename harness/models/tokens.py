@@ -62,6 +62,17 @@ class Tokenizer:
         encoded = self._encode(texts, special=True, return_offsets_mapping=True)
         return list(zip(encoded["input_ids"], map(list, encoded["offset_mapping"]), strict=True))
 
+    def first_tokens(self, texts: Sequence[str]) -> list[int]:
+        """Each text's first token. One that starts with a space is spelt as after another word."""
+        alone = self.encode(texts, special=False)
+        if not all(alone):
+            raise RefuteError("A text is empty, so it has no first token.")
+        anchor, *joined = self.encode(["a", *("a" + text for text in texts)], special=False)
+        return [
+            after[len(anchor)] if text.startswith(" ") and text.strip() else own[0]
+            for text, own, after in zip(texts, alone, joined, strict=True)
+        ]
+
     @cached_property
     def pieces(self) -> list[str]:
         """Each token's text, as it reads in the middle of a text."""

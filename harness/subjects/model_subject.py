@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from refute.harness.cache.derived import derived
 from refute.harness.cache.store import ActivationCache, Arrays
@@ -10,12 +10,15 @@ from refute.harness.errors import RefuteError
 from refute.harness.inference.candidates import CandidateTrie, spell
 from refute.harness.inference.forward import forward
 from refute.harness.inference.request import Output, Request
-from refute.harness.inference.runner import Runner
+from refute.harness.inference.runner import Job, Runner
 from refute.harness.models import configs
 from refute.harness.models.checkpoints import Checkpoint
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
-from refute.harness.support.arrays import Tokens
+from refute.harness.support.arrays import Array, Tokens
+
+if TYPE_CHECKING:
+    from refute.harness.models.model import Model
 
 
 class ModelSubject(Subject):
@@ -91,6 +94,18 @@ class ModelSubject(Subject):
         # Some templates open the reasoning themselves; a reply that never closes it is unfinished.
         opening = "<think>" if tokenizer.decode(prompts[0]).rstrip().endswith("<think>") else ""
         return [opening + tokenizer.decode(reply) for reply in replies]
+
+    def unembedding(self, texts: Sequence[str]) -> Array:
+        tokens = self.runner.tokenizer.first_tokens(texts)
+
+        def fill(model: "Model", job: Job) -> None:
+            from refute.harness.inference.unembedding import output_vectors
+
+            vectors = output_vectors(model, tokens)
+            self.runner.cache.write(job.keys[0], {"vectors": vectors}, job.provenance)
+
+        job = self.runner.job("unembedding", [tokens], self.settings.dtype)
+        return job.read(fill)[0]["vectors"]
 
     def remember(self, function: Callable[..., Arrays], **arguments: Any) -> Arrays:
         return derived(self.runner.cache, function, arguments, self.runner.provenance("derived"))
