@@ -11,9 +11,13 @@ from refute.claims.sphere.study import Sky
 from refute.harness import Array, Estimate, globe_figures, plots
 
 
-def sphere(sky: Sky, components: int) -> list[plots.Figure]:
-    """Figures 1 and 2."""
-    return globe_figures(sky.proximity, components, sky.catalogue.kinds)
+def sphere(sky: Sky, components: int, layer: int) -> list[plots.Figure]:
+    """A map of the whole sky, with the brightest stars named, and Figures 1 and 2."""
+    catalogue = sky.catalogue
+    magnitude = np.where(catalogue.stars, catalogue.column("magnitude"), np.nan)
+    return globe_figures(
+        sky.proximity, components, catalogue.kinds, layer=layer, prominence=-magnitude, sky=True
+    )
 
 
 def densities(sky: Sky) -> list[plots.Figure]:

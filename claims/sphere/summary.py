@@ -1,4 +1,4 @@
-"""One model's sky results in plain words."""
+"""One model's sky results in plain words. A report opens with the first two sentences."""
 
 from collections.abc import Sequence
 
@@ -50,7 +50,4 @@ def _comparison(r2: Result | None) -> str:
     ours = f"The top 8 components, which the paper uses, give {found}."
     if r2.role == "reproduction":
         return f"{ours} For this model the paper reports {r2.published}."
-    return (
-        f"{ours} The paper reports 0.65–0.85 and 12°–21° on models of 32–235 billion parameters. "
-        "This run asks whether that generalises; it cannot disprove the paper."
-    )
+    return f"{ours} The paper reports 0.65–0.85 and 12°–21° on models of 32–235 billion parameters."

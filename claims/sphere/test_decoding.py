@@ -37,7 +37,7 @@ def test_r2(sky: Sky, components: int) -> Finding:
         where=Where.EVERY if reverse else None,
         as_published=None if reverse else r2.value >= 0.65,
         measures=sky.proximity.decoding(components).curves,
-        figures=lambda: figures.sphere(sky, components),
+        figures_at=lambda layer: figures.sphere(sky, components, layer),
     )
 
 
@@ -118,7 +118,7 @@ def test_all_axes(sky: Sky, components: int) -> Finding:
     return Finding(
         [sky.proximity.all_axes(components)],
         measures=sky.proximity.decoding(components).curves,
-        figures=lambda: figures.sphere(sky, components),
+        figures_at=lambda layer: figures.sphere(sky, components, layer),
     )
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from refute.harness.errors import RefuteError
 from refute.harness.stats.rules import Check
 from refute.harness.support.arrays import Array
+from refute.harness.verdicts.plots import Figure
+from refute.harness.verdicts.storable import storable_figures
 
 
 class Where(StrEnum):
@@ -58,6 +60,8 @@ class Finding:
         at: The layer at which a `Where.BEST` claim is judged.
         where: Replaces the claim's own, for a model of which the paper claims something else.
         figures: Plotly figures, or a function that draws them when they are wanted.
+        figures_at: For figures of one layer: a function that draws them at the layer it is given,
+            which is the one that the verdict was reached at. They come before `figures`.
         explanation: A sentence to show beside the verdict.
         inconclusive_because: A sentence, if these numbers cannot decide the headline.
 
@@ -77,6 +81,13 @@ class Finding:
     figures: Callable[[], Sequence[Any]] | Sequence[Any] = ()
     explanation: str = ""
     inconclusive_because: str = ""
+    figures_at: Callable[[int], Sequence[Any]] | None = None
+
+    def draw(self, judged_layer: int | None) -> list[Figure]:
+        """All its figures, as they are stored. A claim that is not applicable has no layer."""
+        if self.figures_at is None or judged_layer is None:
+            return storable_figures(self.figures)
+        return storable_figures(self.figures_at(judged_layer)) + storable_figures(self.figures)
 
 
 def check_finding(finding: Finding, where: Where, chosen: Sequence[int]) -> None:
@@ -107,6 +118,10 @@ def check_finding(finding: Finding, where: Where, chosen: Sequence[int]) -> None
             _need("`as_published`", literal, count, advice)
     for name, values in finding.measures.items():
         _need(f"The measure {name!r}", values, count, f"{advice}, or move it to `details`")
+    if finding.figures_at is not None and not callable(finding.figures_at):
+        raise RefuteError("Finding.figures_at must be a function, as in `lambda layer: [...]`.")
+    if finding.figures_at and where in (Where.ACROSS, Where.OUTPUT):
+        raise RefuteError(f"A Where.{where.name} claim is judged at no one layer. Use `figures`.")
     if where is Where.BEST and finding.at not in layers:
         raise RefuteError(
             f"A Where.BEST claim names its layer in Finding(at=...), and {finding.at} is not a "
