@@ -37,7 +37,6 @@ _USUAL_UNITS = {
     rf"{_SIMBAD_NAMES}|source_id|pl_name|hostname|name_ascii": "deg",
 }
 _BLANK = re.compile(r"[-–—_~?]*|nan|NaN|N/?A|n/a|null|NULL|None|#N/A")
-_MAX_NAME = 200
 
 
 def read_objects(path: Path) -> Catalogue:
@@ -76,26 +75,13 @@ def _names(table: Table) -> list[str]:
         for line, cells in table.rows.items()
     }
     uses = Counter(best.casefold() for best, *_ in choices.values())
-    names = []
-    lines: dict[str, int] = {}
-    for line, cells in table.rows.items():
-        best, *others = choices[line]
-        # The two stars of a pair share a name, and differ in their numbers.
-        name = others[0] if others and uses[best.casefold()] > 1 else best
-        if not name:
-            raise table.error(line, "the row has no name. Fill it in or delete it")
-        if not re.fullmatch(rf"[^\x00-\x1f]{{1,{_MAX_NAME}}}", name):
-            raise table.error(line, f"the name must be one line of 1 to {_MAX_NAME} characters")
-        if name.count('"') % 2:
-            raise table.error(line, f"the name {name!r} has a stray quote. Delete the quote")
-        if re.match(r"#\D", cells[0]):
-            raise table.error(line, f"{cells[0]!r} looks commented out. Delete the row or the #")
-        if name.casefold() in lines:
-            first = lines[name.casefold()]
-            raise table.error(line, f"{name!r} is already on line {first}. Rename or delete one")
-        lines[name.casefold()] = line
-        names.append(name)
-    return names
+    # The two stars of a pair share a name, and differ in their numbers.
+    return table.names(
+        {
+            line: others[0] if others and uses[best.casefold()] > 1 else best
+            for line, (best, *others) in choices.items()
+        }
+    )
 
 
 def _name(cell: str, heading_pattern: str) -> str:

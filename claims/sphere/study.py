@@ -102,9 +102,8 @@ class Sky:
         return Requirement(self.proximity.all_axes(components).holds, reason)
 
     def has_position(self, components: int) -> Requirement:
-        decodable = np.all([check.holds for check in self.proximity.above_chance(components)], 0)
         reason = f"position is not shown to be decodable from the top {components} components"
-        return Requirement(decodable, reason)
+        return Requirement(self.proximity.is_decodable(components), reason)
 
     def need_signal(self) -> None:
         """Where nothing is decodable, every absence would pass."""

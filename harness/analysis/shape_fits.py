@@ -4,13 +4,11 @@ Positions are [layers, items, d], and errors are squared, [layers, items]. Each 
 `held_out`, with everything fitted without the item's fold, and `in_sample`, from one fit to all.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from refute.harness.support.arrays import Array
-
-_REGIONS = (6, 12)
 
 
 def linear_errors(positions: Array, folds: Array, designs: Array) -> dict[str, Array]:
@@ -31,10 +29,12 @@ def linear_errors(positions: Array, folds: Array, designs: Array) -> dict[str, A
     return _errors(positions, folds, predict)
 
 
-def region_errors(positions: Array, folds: Array, features: Array) -> dict[str, Array]:
+def region_errors(
+    positions: Array, folds: Array, features: Array, counts: Sequence[int]
+) -> dict[str, Array]:
     """For a constant in each of a few regions, cut by a regression tree (Breiman et al., 1984).
 
-    `features` is [items, p]. Each layer gets the number of regions that serves it best.
+    `features` is [items, p]. Each layer gets whichever of the `counts` of regions serves it best.
     """
     from sklearn.tree import DecisionTreeRegressor
 
@@ -46,7 +46,7 @@ def region_errors(positions: Array, folds: Array, features: Array) -> dict[str, 
 
         return _errors(positions, folds, predict)
 
-    tried = [errors(regions) for regions in _REGIONS]
+    tried = [errors(regions) for regions in counts]
     best = np.argmin([(each["held_out"] + each["in_sample"]).sum(axis=1) for each in tried], axis=0)
     layers = np.arange(len(positions))
     return {name: np.stack([each[name] for each in tried])[best, layers] for name in tried[0]}

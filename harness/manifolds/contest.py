@@ -7,6 +7,7 @@ the claimed one must do better than every rival.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +35,7 @@ class Rival:
 
     name: str
     errors: Callable[..., dict[str, Array]]
-    arguments: dict[str, Array]
+    arguments: dict[str, Any]  # the first has the items along its last axis but one
 
     @classmethod
     def linear(cls, name: str, coordinates: ArrayLike) -> "Rival":
@@ -53,10 +54,10 @@ class Rival:
         return cls.linear(name, [np.hstack([one_hot, variant]) for variant in variants])
 
     @classmethod
-    def regions(cls, name: str, features: ArrayLike) -> "Rival":
-        """One position for each of 6 or 12 regions, cut along the features [items, p]."""
+    def regions(cls, name: str, features: ArrayLike, counts: Sequence[int] = (6, 12)) -> "Rival":
+        """One position for each region, cut along the features [items, p]. The best count is kept."""
         given = np.asarray(features, dtype=float)
-        return cls(name, region_errors, {"features": given.reshape(len(given), -1)})
+        return cls(name, region_errors, {"features": given.reshape(len(given), -1), "counts": counts})
 
 
 def _as_variants(coordinates: ArrayLike) -> Array:
@@ -96,7 +97,7 @@ def contest(
         return np.asarray((found["held_out"] + found["in_sample"]) / 2)
 
     def lead(rival: Rival) -> Check:
-        (given,) = rival.arguments.values()
+        given, *_ = rival.arguments.values()
         if given.shape[-2] != len(labels) or not np.isfinite(given).all():
             raise RefuteError(f"The rival {rival.name!r} needs finite values for each item.")
         no_folds = np.full(len(labels), -1)
@@ -135,6 +136,7 @@ def describe_contest(headlines: Sequence[Result], shape: str) -> str:
     place = f"at layer {best.at_layer}" + (f", in the top {width} components" if width else "")
     if best.verdict == "holds":
         return f"A {shape} is there: it beats every rival shape {place}."
-    return (
-        f"The shape is not established. These rivals remain {place}: {'; '.join(remaining(best))}."
-    )
+    if rivals := remaining(best):
+        return f"The shape is not established {place}, since these remain: {'; '.join(rivals)}."
+    weakest = best.deciding_check or best.checks[0]
+    return f"The shape is not established {place}, since {weakest.name} is {weakest.estimate:z.2f}."

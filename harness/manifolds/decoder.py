@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refute.harness.analysis.layer_fits import leave_each_out, leave_folds_out, null_r2
+from refute.harness.analysis.layer_fits import item_means, leave_each_out, leave_folds_out, null_r2
 from refute.harness.analysis.ridge import tuned_ridge
 from refute.harness.cache.states import States
 from refute.harness.cache.store import Arrays
@@ -55,25 +55,26 @@ class Decoder:
         >>> Finding(decoder.above_chance(components=8))
     """
 
+    _null_fit = staticmethod(null_r2)
+
     def __init__(
         self,
         subject: Subject,
         names: Sequence[str],
         coordinates: ArrayLike,
-        templates: Sequence[Template] | Template,
+        templates: Sequence[Template | str] | Template,
         *,
         groups: ArrayLike | None = None,
         at: str = "last",
         chat: bool = False,
     ) -> None:
-        self.subject, self.names, self._at, self._chat = subject, list(names), at, chat
+        self.subject, self.names, self.at, self._chat = subject, list(names), at, chat
         self.coordinates = _checked(coordinates, len(names))
         self.groups = self._numbered(np.arange(len(names)) if groups is None else groups)
         self._choice = subject.settings.choice or ""
         halves = {"odd_templates": slice(0, None, 2), "even_templates": slice(1, None, 2)}
         self._kept = halves.get(self._choice, slice(None))
-        listed = [templates] if isinstance(templates, str | Template) else templates
-        self._all_templates = [Template.parse(t) if isinstance(t, str) else t for t in listed]
+        self._all_templates = Template.all_of(templates)
         self.templates = self._all_templates[self._kept]
         if not self.templates:
             raise NotApplicable("it needs more templates")
@@ -87,9 +88,18 @@ class Decoder:
         for template in templates:
             self._need_distinct(subject.token_ids([template.fill(name) for name in self.names]))
         prompts = [template.prompt(name) for name in self.names for template in templates]
-        if self._at == "last":
+        if self.at == "last":
             return subject.states(prompts, chat=self._chat)
-        return subject.forward(prompts, states_at=self._at, chat=self._chat).states
+        return subject.forward(prompts, states_at=self.at, chat=self._chat).states
+
+    def means(self, layer: int) -> Array:
+        """[items, width]: each item's state, averaged over the templates."""
+        kept = np.arange(len(self._all_templates))[self._kept]
+        return self.states.derive(item_means, layer, items=len(self.names), kept=kept)["means"]
+
+    def states_in(self, template: Template, layer: int) -> Array:
+        """[items, width]: each item's state in one of the templates."""
+        return self.states[layer][self._all_templates.index(template) :: len(self._all_templates)]
 
     def scores(self, components: int | None = None) -> Array:
         """[layers, items, templates, components] in the leading principal components."""
@@ -122,13 +132,18 @@ class Decoder:
     def ridge(self, components: int, groups: ArrayLike | None = None) -> Decoding:
         """The same by ridge regression, tuned inside 8 folds. It does not overfit a wide PCA."""
         labels = self.groups if groups is None else self._numbered(groups)
+        return self._ridge(components, self._leave_each_out(components, labels), labels)
 
+    def _ridge(self, components: int, least_squares: Decoding, labels: Array) -> Decoding:
         def compute() -> Decoding:
             options = {"targets": self.coordinates, "folds": self.folds(labels, _FOLDS)}
             predictions = self._each_layer(tuned_ridge, components, **options)["predictions"]
-            return replace(self._leave_each_out(components, labels), predictions=predictions)
+            return replace(least_squares, predictions=predictions)
 
         return self.subject.once((self, "ridge", components, labels.tobytes()), compute)
+
+    def _second_opinion(self, components: int) -> Decoding:
+        return self.ridge(components)
 
     def r2(self, components: int) -> Estimate:
         """Held-out R² at each layer, averaged over the coordinates."""
@@ -140,12 +155,16 @@ class Decoder:
         This check and the next two are refuted only where a ridge finds nothing either.
         """
         decoding, null = self._leave_each_out(components, self.groups), self._null(components)
-        found = self.decoding(components).r2, self.ridge(components).r2
+        found = self.decoding(components).r2, self._second_opinion(components).r2
         return [self._is_there(f"top-{components} R²", *found), significance(decoding.r2[0], null)]
+
+    def is_decodable(self, components: int) -> Array:
+        """[layers]: whether `above_chance` holds there."""
+        return np.asarray(np.all([check.holds for check in self.above_chance(components)], axis=0))
 
     def all_axes(self, components: int) -> Check:
         """R² above 0 in the direction of the coordinates that is decoded worst."""
-        found = self.decoding(components).worst_r2, self.ridge(components).worst_r2
+        found = self.decoding(components).worst_r2, self._second_opinion(components).worst_r2
         return self._is_there(f"top-{components} R² in the worst direction", *found)
 
     def generalises(self, groups: ArrayLike, components: int) -> Check:
@@ -216,7 +235,8 @@ class Decoder:
         """R² under each permutation, [permutations, layers]."""
         self._need(components)
         options = {"targets": self.coordinates, "groups": self.groups}
-        compute = partial(self._each_layer, null_r2, components, seed=self.subject.settings.seed)
+        seed = self.subject.settings.seed
+        compute = partial(self._each_layer, self._null_fit, components, seed=seed)
         return self.subject.once((self, "null", components), lambda: compute(**options))["r2"].T
 
     def _each_layer(self, fit: Callable[..., Arrays], width: int | None, **options: Any) -> Arrays:

@@ -48,7 +48,8 @@ class SavedStates(Subject):
         settings: Settings | None = None,
     ) -> None:
         super().__init__(name, settings or Settings())
-        self.first_layer, self._states = first_layer, _as_layers(states)
+        self.first_layer, given = first_layer, _as_array(states)
+        self._shape, self._states = given.shape, given.reshape(len(given), -1, given.shape[-1])
         self._rows = None if prompts is None else {text: row for row, text in enumerate(prompts)}
         if prompts is not None:
             self._need_rows(len(prompts))
@@ -62,6 +63,19 @@ class SavedStates(Subject):
     @cached_property
     def revision(self) -> str:
         return digest([self.first_layer, self._rows, *self._states])
+
+    @property
+    def knows_prompts(self) -> bool:
+        return self._rows is not None
+
+    def rows_for_each(self, items: int) -> int:
+        """How many templates each item has, if the second axis is these items."""
+        if self._shape[1] != items:
+            raise RefuteError(
+                f"The saved states are {self._shape}, and there are {items} items. They must be "
+                "[layers, items, width] or [layers, items, templates, width]."
+            )
+        return int(self._states.shape[1] // items)
 
     def run(self, request: Request) -> list[Output]:
         """The states are taken to be from whichever single place in the prompt is asked for."""
@@ -102,7 +116,7 @@ class SavedStates(Subject):
             )
 
 
-def _as_layers(states: Any) -> Array:
+def _as_array(states: Any) -> Array:
     try:
         given = np.load(states, allow_pickle=False) if isinstance(states, str | Path) else states
         array = as_float32(given)
@@ -112,4 +126,4 @@ def _as_layers(states: Any) -> Array:
         raise RefuteError(f"The saved states are {array.shape}, not [layers, prompts, width].")
     if not np.isfinite(array).all():
         raise RefuteError("The saved states are not all finite. Capture them in float32.")
-    return array.reshape(len(array), -1, array.shape[-1])
+    return array

@@ -1,16 +1,15 @@
 """A control that knows nothing but how names are spelt."""
 
 import zlib
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from refute.harness.cache.states import States
+from refute.harness.inference.request import Output, Request
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array, unit
-from refute.harness.support.prompts import Prompt
 
 _WIDTH = 512
 
@@ -26,11 +25,13 @@ class Spelling(Subject):
     def __init__(self, settings: Settings) -> None:
         super().__init__("names", settings)
 
-    def states(self, texts: Sequence[str], *, chat: bool = False) -> States:
-        if chat:
+    def run(self, request: Request) -> list[Output]:
+        if request.chat:
             raise self._lacks("chat format")
-        names = [text.name if isinstance(text, Prompt) else text for text in texts]
-        return States([np.stack([_counts(name) for name in names])] * 2)
+        if request.edits or request.candidates or request.states_at not in ("last", "slot", "span"):
+            raise self._lacks("forward pass")
+        states = States([np.stack([_counts(prompt.name) for prompt in request.prompts])] * 2)
+        return [Output(states)] * len(request.conditions)
 
 
 @cache

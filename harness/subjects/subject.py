@@ -12,6 +12,7 @@ from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.edits import Edit
 from refute.harness.inference.request import Output, Request
 from refute.harness.settings import Settings, choose_layers
+from refute.harness.support.arrays import Array
 from refute.harness.support.prompts import Prompt
 
 T = TypeVar("T")
@@ -142,6 +143,11 @@ class Subject:
     def answers(self, questions: Sequence[str], *, budget: int) -> list[str]:
         """The model's whole reply to each question, of up to `budget` tokens with its reasoning."""
         raise self._lacks("answers")
+
+    def unembedding(self, texts: Sequence[str]) -> Array:
+        """[texts, width]: the output vector of each text's first token, with the final norm's gain
+        folded in. Write the leading space if there should be one."""
+        raise self._lacks("output vectors")
 
     def token_ids(self, texts: Sequence[str]) -> Sequence[Sequence[object]]:
         """Each text as the subject reads it. One that has no tokenizer reads characters."""

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from refute.harness.errors import RefuteError
 from refute.harness.support.cells import aligned, column_spans, heading_spans, is_rule, separated
 from refute.harness.support.files import read_text
+from refute.harness.support.numbers import read_number
 
 MAX_ROWS, MAX_COLUMNS = 100_000, 1000
 
@@ -17,6 +19,8 @@ _LINES_ABOVE_HEADER = 1000  # archives describe every column there, in comments
 _TITLE_LINES = 100  # of those, lines that are not comments
 _SAMPLE_LINES = 500  # from which the widths of aligned columns are learnt
 _MAX_LINE = 20_000  # characters, in a header or an aligned row
+_MAX_NAME = 200  # characters
+_COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 
 Rows = dict[int, dict[str, str]]  # by line number
 
@@ -44,6 +48,61 @@ class Table:
     def column(self, index: int) -> dict[int, str]:
         return {line: cells[index] for line, cells in self.rows.items()}
 
+    def only(self, name: str, pattern: str) -> int:
+        """The one column that matches the pattern. `name` is what a message calls it."""
+        index, *others = self.find(pattern)
+        if others:
+            raise self.error(self.header_line, f"two columns are {name}. Rename one of them")
+        return index
+
+    def names(self, cells: Mapping[int, str]) -> list[str]:
+        """The names in these cells, by line. Each row must have one of its own."""
+        lines: dict[str, int] = {}
+        names = [re.sub(" +", " ", cell) for cell in cells.values()]
+        for line, name in zip(cells, names, strict=True):
+            if not name:
+                raise self.error(line, "the row has no name. Fill it in or delete it")
+            if not re.fullmatch(rf"[^\x00-\x1f]{{1,{_MAX_NAME}}}", name):
+                raise self.error(line, f"the name must be one line of 1 to {_MAX_NAME} characters")
+            if name.count('"') % 2:
+                raise self.error(line, f"the name {name!r} has a stray quote. Delete the quote")
+            if re.match(r"#\D", first := self.rows[line][0]) and not _COLOUR.fullmatch(first):
+                raise self.error(line, f"{first!r} looks commented out. Delete the row or the #")
+            if (earlier := lines.setdefault(name.casefold(), line)) != line:
+                raise self.error(line, f"{name!r} is already on line {earlier}. Rename or delete one")
+        return names
+
+    def labels(self, index: int) -> list[str]:
+        """A column of classes. Case and spacing do not tell two classes apart."""
+        for line, cell in self.column(index).items():
+            if not cell:
+                raise self.error(line, f"the row has no {self.headings[index]}. Fill it in")
+        return [" ".join(cell.casefold().split()) for cell in self.column(index).values()]
+
+    def numbers(self, index: int) -> list[float]:
+        """A column of numbers, with whichever decimal mark reads all of it."""
+        cells, heading = self.column(index), self.headings[index]
+        points, commas = ({n: read_number(c, mark) for n, c in cells.items()} for mark in ".,")
+        found = min(points, commas, key=lambda own: [*own.values()].count(None))
+        for line, number in found.items():
+            if number is None:
+                problem = f"{heading} is {cells[line]!r}, which is not a number like the others"
+                raise self.error(line, f"{problem}. Correct it, or delete the row")
+            # A point is a decimal point, unless the file has shown that it uses commas for that.
+            doubtful = "," in cells[line] or self._has_decimal_commas
+            if doubtful and number != commas[line] and None not in commas.values():
+                raise self.error(
+                    line,
+                    f"{heading} is {cells[line]}, which may be {number:g} or {commas[line]:g}. "
+                    "Write the column with no separator for thousands, and not with three decimals",
+                )
+        return [number for number in found.values() if number is not None]
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        cells = (cell for row in self.rows.values() for cell in row if "," in cell)
+        return any(read_number(c, ".") is None and read_number(c, ",") is not None for c in cells)
+
     def error(self, line: int, problem: object) -> RefuteError:
         return RefuteError(f"{self.path}, line {line}: {problem}.")
 
@@ -56,11 +115,7 @@ def read_table(
     The arguments are those of `open_table`.
     """
     table = open_table(path, columns, limit, prose=prose)
-    places = {}
-    for name, pattern in columns.items():
-        places[name], *others = table.find(pattern)
-        if others:
-            raise table.error(table.header_line, f"two columns are {name}. Rename one of them")
+    places = {name: table.only(name, pattern) for name, pattern in columns.items()}
     keys = {name: Table.key(table.headings[index]) for name, index in places.items()}
     return keys, {
         line: {name: cells[index] for name, index in places.items()}

@@ -1,6 +1,7 @@
 """Prompt templates: text with one slot for a name."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,15 @@ class Template:
             problem = "no slot" if len(parts) == 1 else "more than one slot"
             raise ValueError(f"{text!r} has {problem}. Write {{name}} once, where the name goes")
         return cls(*parts)
+
+    @classmethod
+    def all_of(cls, given: "Sequence[Template | str] | Template") -> "list[Template]":
+        """One or several, as templates or as their texts."""
+        listed = [given] if isinstance(given, str | Template) else given
+        try:
+            return [cls.parse(one) if isinstance(one, str) else one for one in listed]
+        except ValueError as error:
+            raise RefuteError(f"The template {error}.") from error
 
     def fill(self, name: str) -> str:
         return f"{self.before}{name}{self.after}"

@@ -1,0 +1,117 @@
+"""A manifold study as three claims, and their outcome in plain words."""
+
+from collections.abc import Sequence
+
+from refute.harness.manifolds.contest import describe_contest
+from refute.harness.manifolds.items import Items
+from refute.harness.manifolds.study import DEFAULT_TEMPLATES, STUDY_CHOICES, ManifoldStudy
+from refute.harness.models.registry import SMOLLM2_360M
+from refute.harness.support.digests import digest
+from refute.harness.support.templates import Template
+from refute.harness.verdicts.claims import Claim, Pack
+from refute.harness.verdicts.findings import Finding, Where
+from refute.harness.verdicts.results import Result
+
+STUDY_RULES = {
+    "decodable": "Held-out R² is above 0 (smallest effect 0.05), with permutation p ≤ 0.05 over "
+    "layers. It is refuted only if a tuned ridge finds nothing either.",
+    "shape": "At the layer of highest R², every axis is decodable, and the shape predicts the "
+    "decoded positions better than each rival does. The lead is 1 for the perfect shape and 0 for "
+    "a tie (smallest effect 0.25). A circle must also close at its weakest seam.",
+    "used": "At some layer where the coordinates are decodable, a move toward another item, inside "
+    "a subspace fitted without the edited one, moves the answer farther than a shuffled move of "
+    "the same length. The smallest effect is a tenth of what changing the name itself does.",
+}
+_SOURCE = "your study"
+
+
+def study_claims(
+    items: Items,
+    templates: Sequence[Template | str] = DEFAULT_TEMPLATES,
+    *,
+    token: str = "slot",
+    name: str = "study",
+) -> tuple[Claim, Claim, Claim]:
+    """The claims `decodable`, `shape` and `used` about some items, for pytest or `evaluate`.
+
+    The arguments are those of `ManifoldStudy`. `name` starts the claims' ids, so give each of
+    several studies its own.
+
+    Example:
+        >>> test_decodable, test_shape, test_used = study_claims(months, ["The month after X is"])
+    """
+    texts = [(template.before, template.after) for template in Template.all_of(templates)]
+    classes = [given if given is None else given.tolist() for given in (items.groups, items.labels)]
+    places = [items.shape.name, items.shape.coordinates.round(6) + 0.0]
+    inputs = f"custom-{digest([items.names, places, classes, texts, token])[:8]}"
+    pack = Pack(
+        name=name,
+        title="A manifold study",
+        study=lambda subject: ManifoldStudy(subject, items, templates, token),
+        default_model=SMOLLM2_360M,
+        inputs=lambda subject: inputs,
+        choices=STUDY_CHOICES,
+        about_names=True,
+        order=tuple(STUDY_RULES),
+        main=tuple(STUDY_RULES),
+        summarise=describe_study,
+    )
+
+    @pack.claim(
+        "The items' coordinates can be decoded from the states.",
+        source=_SOURCE,
+        rule=STUDY_RULES["decodable"],
+        where=Where.SOME,
+    )
+    def test_decodable(study: ManifoldStudy) -> Finding:
+        return study.decodable()
+
+    @pack.claim(
+        "The code has the claimed shape, and not a rival one.",
+        source=_SOURCE,
+        rule=STUDY_RULES["shape"],
+        where=Where.BEST,
+    )
+    def test_shape(study: ManifoldStudy) -> Finding:
+        return study.shape()
+
+    @pack.claim(
+        "Moving the state along the shape moves the model's answer.",
+        source=_SOURCE,
+        rule=STUDY_RULES["used"],
+        where=Where.SOME,
+    )
+    def test_used(study: ManifoldStudy) -> Finding:
+        return study.used()
+
+    return test_decodable, test_shape, test_used
+
+
+def describe_study(headlines: Sequence[Result], what: str = "The coordinates") -> str:
+    """For a pack's `summarise`: the outcome of claims named `decodable`, `shape` and `used`.
+
+    Example:
+        >>> describe_study(headlines, what="Months")
+    """
+    found = {result.claim.partition(".")[2]: result for result in headlines if result.checks}
+    there, shape, used = (found.get(name) for name in STUDY_RULES)
+    clauses = [_is_there(there, what)] if there else []
+    clauses += [describe_contest([shape], shape.measures["shape"])] if shape else []
+    if len(clauses) == 2:  # a report opens with two sentences, and the second is about use
+        clauses = [f"{clauses[0][:-1]}; {clauses[1][0].lower()}{clauses[1][1:]}"]
+    return " ".join(clauses + ([_is_used(used)] if used else []))
+
+
+def _is_there(result: Result, what: str) -> str:
+    words = {"holds": "are", "refuted": "are not"}.get(result.verdict, "are not shown to be")
+    best = "" if result.verdict == "holds" else "at best, "
+    return f"{what} {words} decodable ({best}R² {result.measures['r2']:z.2f} at layer {result.at_layer})."
+
+
+def _is_used(result: Result) -> str:
+    words = {"holds": "uses", "refuted": "does not use"}.get(result.verdict, "is not shown to use")
+    share, shuffled = (result.measures[name][0] for name in ("share", "shuffled_share"))
+    return (
+        f"The model {words} that subspace: steering it at layer {result.at_layer} moves the answer "
+        f"{share:z.2f} of the way, against {shuffled:z.2f} for a shuffled one."
+    )
