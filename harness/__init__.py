@@ -57,6 +57,7 @@ from refute.harness.verdicts.findings import Finding, Requirement, Where
 from refute.harness.verdicts.headlines import holds_somewhere
 from refute.harness.verdicts.notebook import Evaluations, evaluate
 from refute.harness.verdicts.results import Result
+from refute.harness.verdicts.samples import Sample
 
 if TYPE_CHECKING:
     from refute.harness.inference.activations import capture
@@ -110,6 +111,7 @@ __all__ = [
     "Requirement",
     "Result",
     "Rival",
+    "Sample",
     "SavedStates",
     "Scenario",
     "Settings",

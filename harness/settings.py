@@ -37,6 +37,7 @@ class Settings:
     recapture: bool = False
     choice: str | None = None  # one of a pack's `choices`, while its fragility is measured
     options: Mapping[str, str | Path] = field(default_factory=dict, hash=False)
+    until_decided: float | None = None  # minutes
     look: int | None = None  # from 0, while a claim is sampled until it is decided
 
     def __post_init__(self) -> None:
@@ -44,7 +45,7 @@ class Settings:
 
     @property
     def sample_factor(self) -> int:
-        """How many times its usual sample a sequential pack draws."""
+        """How many times its usual sample a study draws, if that sample can grow."""
         return int(2 ** (self.look or 0))
 
     def path(self, option: str) -> Path | None:

@@ -22,7 +22,8 @@ def conditions(settings: Settings) -> dict[str, str]:
     """The options that can change a verdict on the same weights, where they are not the default."""
     given, defaults = shown_options(settings), shown_options(Settings())
     names = ("tokenizer", "seed", "dtype")
-    return {name: str(given[name]) for name in names if given[name] != defaults[name]}
+    changed = {name: str(given[name]) for name in names if given[name] != defaults[name]}
+    return changed | ({} if settings.until_decided is None else {"sampling": "until decided"})
 
 
 def describe_subject(subject: Subject, result: Result) -> dict[str, Any]:
@@ -31,14 +32,14 @@ def describe_subject(subject: Subject, result: Result) -> dict[str, Any]:
         "revision": result.revision,
         "depth": None if result.verdict == "error" else subject.depth,
         "step": int(step[1]) if step else None,
-        **subject.provenance,
+        **(subject.provenance or subject.under(dtype="float32").provenance),  # as a paper may ask
     }
 
 
 def shown_options(settings: Settings) -> dict[str, Any]:
     """The run's options, the packs' among them, with each path cut to its last part."""
     options = asdict(settings)
-    del options["activation_cache"], options["choice"]
+    del options["activation_cache"], options["choice"], options["look"]
     of_packs = options.pop("options")
     paths = {
         name: value for name, value in of_packs.items() if re.search(r"[/\\]|^\.+$", str(value))

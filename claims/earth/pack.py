@@ -14,6 +14,7 @@ from refute.harness import (
     Paper,
     Places,
     Result,
+    Sample,
     Subject,
     Template,
     describe_contest,
@@ -62,6 +63,7 @@ EARTH = Pack(
     choices=ATLAS_CHOICES,
     about_names=True,
     summarise=summarise,
+    sample=lambda atlas: Sample(len(set(COUNTRIES)), "countries", fixed_by="our list of cities"),
     paper=Paper(
         untested=[
             "Gurnee & Tegmark's own result: a ridge probe for latitude and longitude, on their "

@@ -39,6 +39,7 @@ SPHERE = Pack(
     choices=ATLAS_CHOICES,
     about_names=True,
     summarise=summarise,
+    sample=lambda sky: sky.sample,
     order=(
         *("r2", "angular_error", "above_chance", "all_axes", "beats_rivals", "irreducible"),
         *("strict_holdout", "rises_with_depth", "components_2_to_4", "generic_prompts"),

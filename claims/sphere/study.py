@@ -13,6 +13,7 @@ from refute.harness import (
     NotApplicable,
     Requirement,
     Rival,
+    Sample,
     Subject,
     Template,
     digest,
@@ -87,6 +88,11 @@ class Sky:
         """Whether the objects and templates are the published ones, and not the user's."""
         own = self.subject.settings.options.keys() & {"objects", "prompts"}
         return self.catalogue.is_the_papers and not own
+
+    @property
+    def sample(self) -> Sample:
+        whose = "the paper's" if self.catalogue.is_the_papers else "your"
+        return Sample(len(self.catalogue.names), "objects", fixed_by=f"{whose} catalogue")
 
     def reproduces(self, model: str) -> bool:
         """Whether this is that published model on the paper's inputs, with its own rule."""

@@ -72,7 +72,8 @@ class Estimate:
     @classmethod
     def join(cls, parts: Sequence["Estimate"]) -> "Estimate":
         """One estimate for each layer, side by side."""
-        return cls(*np.hstack([[part.value, part.low, part.high] for part in parts]))
+        value, low, high = np.hstack([[part.value, part.low, part.high] for part in parts])
+        return cls(value, low, high, df=min(part.df for part in parts))
 
     @classmethod
     def of_folds(cls, statistic: Array) -> "Estimate":

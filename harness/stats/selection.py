@@ -41,7 +41,8 @@ def max_t(estimate: Estimate, among: Array | None = None) -> Estimate:
 def highest(estimate: Estimate) -> Estimate:
     """The largest of several values as one estimate, with an interval that allows for the pick."""
     corrected = max_t(estimate)
-    return Estimate(corrected.value.max(), corrected.low.max(), corrected.high.max())
+    value, low, high = corrected.value.max(), corrected.low.max(), corrected.high.max()
+    return Estimate(value, low, high, df=estimate.df)
 
 
 def lowest(estimate: Estimate) -> Estimate:

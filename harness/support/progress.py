@@ -1,15 +1,41 @@
-"""What a waiting user sees."""
+"""What a waiting user sees, and how long they will wait."""
 
 import sys
-from typing import NoReturn
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import inf
 
 from tqdm import tqdm
 
+from refute.harness.errors import OutOfTime
 
-def progress(label: str, total: int, unit: str) -> "tqdm[NoReturn]":
+_DEADLINE = ContextVar("deadline", default=inf)
+
+
+@contextmanager
+def deadline(moment: float) -> Iterator[None]:
+    """Stop any job that reports progress, and has more to do, after this `time.monotonic()`."""
+    token = _DEADLINE.set(moment)
+    try:
+        yield
+    finally:
+        _DEADLINE.reset(token)
+
+
+class _Bar(tqdm):  # type: ignore[type-arg]
+    def update(self, n: float | None = 1) -> bool | None:
+        shown = super().update(n)
+        if time.monotonic() > _DEADLINE.get() and self.n < self.total:
+            raise OutOfTime("The time ran out.")
+        return shown
+
+
+def progress(label: str, total: int, unit: str) -> _Bar:
     """A bar with the time left. Quick jobs show none, and a log gets an update a minute."""
     live = sys.stderr.isatty()
-    return tqdm(
+    return _Bar(
         desc=label,
         total=total,
         unit=f" {unit}",

@@ -12,6 +12,7 @@ from refute.harness.subjects.subject import Subject
 from refute.harness.support.digests import digest, file_digest
 from refute.harness.verdicts.findings import Finding, Where
 from refute.harness.verdicts.results import ClaimInfo, Comparison, PackInfo, Result
+from refute.harness.verdicts.samples import Sample
 
 Study = TypeVar("Study")
 
@@ -67,15 +68,15 @@ class Paper:
         block_offset: Add this to our layer to get the paper's number for it.
         choices: Those of the pack's `choices` that the authors made, and we did not. They are
             always tried on a published model.
-        dtype: The precision that the authors ran, if not the checkpoint's own. A reproduction uses
-            it unless `--dtype` is given.
+        float32: Whether the authors ran their model in float32. A reproduction then does too,
+            unless `--dtype` is given.
     """
 
     models: Sequence[KnownModel] = ()
     untested: Sequence[str] = ()
     block_offset: int | None = None
     choices: Sequence[str] = ()
-    dtype: str | None = None
+    float32: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,7 @@ class Pack(Generic[Study]):
         choices: What the protocol leaves open, by name. `--fragility` tries each in turn, as
             `subject.settings.choice`.
         about_names: Whether `--controls` should also run the names' spelling as a subject.
-        sequential: Whether the study multiplies its sample by `subject.settings.sample_factor`.
-            `--until-decided` can then enlarge it.
+        sample: Says, from the study, how many independent units its intervals rest on.
         order: Claim names, as a report should list them.
         main: The few claims that answer the paper's question, for the top of a report. The first
             one's first figure is the pack's main figure.
@@ -141,7 +141,7 @@ class Pack(Generic[Study]):
     order: Sequence[str] = ()
     summarise: Callable[[Sequence[Result]], str] = lambda headlines: ""
     deviations: Callable[[Study], str] = lambda study: ""
-    sequential: bool = False
+    sample: Callable[[Study], Sample] | None = None
     main: Sequence[str] = ()
 
     def claim(

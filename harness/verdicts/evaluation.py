@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from refute.harness.errors import NotApplicable, RefuteError
+from refute.harness.inference.runner import Runner
+from refute.harness.subjects.model_subject import ModelSubject
 from refute.harness.subjects.subject import Subject
 from refute.harness.verdicts.claims import Claim, PublishedValue
 from refute.harness.verdicts.findings import Where
@@ -26,6 +28,11 @@ class Evaluation:
 def measure_once(claim: Claim, subject: Subject, variant: str) -> Evaluation:
     """`measure`, shared by all of a run's tests that read it."""
     return subject.once((claim, variant), lambda: measure(claim, subject, variant))
+
+
+def keep(claim: Claim, subject: Subject, variant: str, evaluation: Evaluation) -> None:
+    """Make this the evaluation that `measure_once` gives."""
+    subject.once((claim, variant), lambda: evaluation)
 
 
 def measure(claim: Claim, subject: Subject, variant: str) -> Evaluation:
@@ -74,15 +81,26 @@ def blank_result(claim: Claim, subject: Subject, variant: str) -> Result:
 def _measured(claim: Claim, subject: Subject, blank: Result) -> Evaluation:
     if claim.where is Where.ACROSS:
         subject.need_all_layers()
+    if claim.pack.paper.float32 and blank.role == "reproduction":
+        subject = _in_float32(subject)
     with _no_way_out():
         study = subject.once(claim.pack, lambda: claim.pack.study(subject))
         finding = claim.measure(study, **claim.variants[blank.variant])
-    reading = Reading(blank, finding, claim.where, subject)
+    sample = claim.pack.sample(study) if claim.pack.sample else None
+    reading = Reading(blank, finding, claim.where, subject, sample)
     headline = reading.headline()
     if not subject.verdicts_only:
         headline.figures = storable_figures(finding.figures)
     headline.remark = storable(str(claim.pack.deviations(study)), "")
     return Evaluation(headline, reading.layers())
+
+
+def _in_float32(subject: Subject) -> Subject:
+    """Unless the user has chosen a precision, by an option or by passing a model in memory."""
+    is_loaded_by_us = isinstance(subject, ModelSubject) and type(subject.runner) is Runner
+    if subject.settings.dtype != "auto" or not is_loaded_by_us:
+        return subject
+    return subject.once(_in_float32, lambda: subject.under(dtype="float32"))
 
 
 @contextmanager

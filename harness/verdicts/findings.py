@@ -11,6 +11,7 @@ import numpy as np
 from refute.harness.errors import RefuteError
 from refute.harness.stats.rules import Check
 from refute.harness.support.arrays import Array
+from refute.harness.verdicts.samples import Sample
 
 
 class Where(StrEnum):
@@ -60,6 +61,7 @@ class Finding:
         figures: Plotly figures, or a function that draws them when they are wanted.
         explanation: A sentence to show beside the verdict.
         inconclusive_because: A sentence, if these numbers cannot decide the headline.
+        sample: The units behind its intervals, if they are not those of the pack's `sample`.
 
     Example:
         >>> Finding([Check("accuracy", Estimate.of_mean(correct), Bound(at_least=0.85))])
@@ -77,6 +79,7 @@ class Finding:
     figures: Callable[[], Sequence[Any]] | Sequence[Any] = ()
     explanation: str = ""
     inconclusive_because: str = ""
+    sample: Sample | None = None
 
 
 def check_finding(finding: Finding, where: Where, chosen: Sequence[int]) -> None:

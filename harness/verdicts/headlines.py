@@ -22,9 +22,9 @@ def _judged(check: Check, index: int) -> CheckResult:
     (value, low, high), rule = check.point(index), check.rule_at(index)
     if not np.isfinite([value, low, high]).all():
         raise RefuteError(f"The measurement of {check.name} is not finite.")
-    verdict, caveat = check.verdict(index), ""
+    verdict, caveat, factor = check.verdict(index), "", None
     if rule.judge(value, low, high) == "inconclusive":
-        caveat = _what_would_decide(rule.data_to_decide(value, low, high)) if low < high else ""
+        factor = min(rule.data_to_decide(value, low, high), 1e6) if low < high else None
     elif verdict == "inconclusive":
         caveat = check.cannot_refute
         if check.second_opinion and not caveat:
@@ -38,15 +38,10 @@ def _judged(check: Check, index: int) -> CheckResult:
         rule=rule.describe(check.unit),
         verdict=verdict,
         caveat=caveat,
+        times_the_sample=factor,
         slack=rule.slack(value),
         marks={} if isinstance(check.rule, Sequence) else rule.marks,
     )
-
-
-def _what_would_decide(factor: float) -> str:
-    if factor >= 99:
-        return "That is too near the threshold for any practical sample to decide."
-    return f"At that estimate, about {max(factor, 1.1):.2g} times the sample would decide it."
 
 
 def combined(checks: Sequence[CheckResult]) -> Verdict:

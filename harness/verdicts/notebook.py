@@ -14,6 +14,7 @@ from refute.harness.subjects.subject import Subject
 from refute.harness.verdicts.claims import Claim
 from refute.harness.verdicts.evaluation import Evaluation, measure
 from refute.harness.verdicts.results import Result
+from refute.harness.verdicts.sequential import measure_until_decided
 
 
 def evaluate(
@@ -43,7 +44,11 @@ def evaluate(
         )
     subject.refresh()
     start = time.time()
-    parts = [(claim, measure(claim, subject, name)) for claim, name in wanted]
+    if subject.settings.until_decided is None:
+        found = {(claim, name): measure(claim, subject, name) for claim, name in wanted}
+    else:
+        found = measure_until_decided(wanted, subject)
+    parts = [(claim, found[claim, name]) for claim, name in wanted]
     return Evaluations(subject, parts, (start, time.time()))
 
 

@@ -1,16 +1,19 @@
 """Reading one finding: a result at each layer, and a headline for them all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.stats.rules import Check
+from refute.harness.stats.spending import at_look
 from refute.harness.subjects.subject import Subject
 from refute.harness.verdicts.findings import Finding, Where, check_finding
 from refute.harness.verdicts.headlines import combined, deciding_layer, judged
 from refute.harness.verdicts.results import CheckResult, Result
+from refute.harness.verdicts.samples import Sample, what_would_decide
 from refute.harness.verdicts.storable import storable
 
 _NOT_MEASURED = "the claim is not measured at this layer"
@@ -23,9 +26,11 @@ def skipped(blank: Result, layer: int | None, reason: str) -> Result:
 
 
 class Reading:
-    """`blank` is a result that says only which claim and subject this is."""
+    """`blank` says only which claim and subject this is. `sample` is the pack's."""
 
-    def __init__(self, blank: Result, finding: Finding, where: Where, subject: Subject) -> None:
+    def __init__(
+        self, blank: Result, finding: Finding, where: Where, subject: Subject, sample: Sample | None
+    ) -> None:
         if not isinstance(finding, Finding):
             raise RefuteError(
                 f"The claim's function returned {type(finding).__name__}. Return a Finding."
@@ -34,6 +39,15 @@ class Reading:
         self._where = finding.where or where
         self._chosen = () if self._where is Where.OUTPUT else subject.layers
         check_finding(finding, self._where, self._chosen)
+        self._sample, look = finding.sample or sample, subject.settings.look
+        self._looks = None
+        if look is not None and self._sample and self._sample.can_grow:
+            self._looks = look + 1
+            self._finding = replace(
+                finding,
+                checks=[at_look(check, look) for check in finding.checks],
+                overall=[at_look(check, look) for check in finding.overall],
+            )
         self._layers = list(map(int, self._chosen if finding.layers is None else finding.layers))
         requires, count = finding.requires, len(self._layers) if self._chosen else 1
         self._met = np.array(requires.met if requires else [True] * count, dtype=bool)
@@ -49,7 +63,7 @@ class Reading:
             result = self._judged_headline()
         except NotApplicable as reason:
             result = skipped(self._blank, None, str(reason))
-        result.measures = details | result.measures
+        result.measures, result.looks = details | result.measures, self._looks
         return result
 
     def _at(self, layer: int) -> Result:
@@ -115,6 +129,9 @@ class Reading:
         for check in checks:
             check.layer = layer
         checks += judged(overall, 0)
+        for check in checks:
+            if check.times_the_sample:
+                check.caveat = what_would_decide(check.times_the_sample, self._sample)
         result = self._blank.model_copy(update={"verdict": combined(checks), "checks": checks})
         if weakest := result.deciding_check:
             result.estimate, result.interval = weakest.estimate, weakest.interval

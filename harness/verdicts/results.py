@@ -30,6 +30,7 @@ class CheckResult(Record):
     rule: str
     verdict: Verdict
     caveat: str = ""  # if it is inconclusive: what would decide it, or why a miss is no refutation
+    times_the_sample: float | None = None  # that would decide it, if its interval is too wide
     layer: int | None = None
     slack: float = 0.0  # how far the estimate is inside the rule
     marks: dict[str, float] = {}  # the rule's levels, for drawing
