@@ -12,6 +12,7 @@ from refute.harness.errors import RefuteError
 from refute.harness.stats.rules import Check
 from refute.harness.support.arrays import Array
 from refute.harness.verdicts.plots import Figure
+from refute.harness.verdicts.samples import Sample
 from refute.harness.verdicts.storable import storable_figures
 
 
@@ -64,6 +65,7 @@ class Finding:
             which is the one that the verdict was reached at. They come before `figures`.
         explanation: A sentence to show beside the verdict.
         inconclusive_because: A sentence, if these numbers cannot decide the headline.
+        sample: The units behind its intervals, if they are not those of the pack's `sample`.
 
     Example:
         >>> Finding([Check("accuracy", Estimate.of_mean(correct), Bound(at_least=0.85))])
@@ -81,6 +83,7 @@ class Finding:
     figures: Callable[[], Sequence[Any]] | Sequence[Any] = ()
     explanation: str = ""
     inconclusive_because: str = ""
+    sample: Sample | None = None
     figures_at: Callable[[int], Sequence[Any]] | None = None
 
     def draw(self, judged_layer: int | None) -> list[Figure]:
