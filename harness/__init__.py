@@ -21,9 +21,31 @@ from refute.harness.manifolds.decoding import Decoding
 from refute.harness.manifolds.flat_chart import DistanceRegression, chart_r2, no_seam
 from refute.harness.manifolds.globe import separation, to_angles, to_vectors
 from refute.harness.manifolds.globe_figures import globe_figures
-from refute.harness.manifolds.planted_places import blend, place_code, planted_states, rival_code
+from refute.harness.manifolds.items import Items, read_items
+from refute.harness.manifolds.planted_answers import planted_answers
+from refute.harness.manifolds.planted_items import ItemWorld, PlantedItems, study_scenarios
+from refute.harness.manifolds.planted_places import (
+    blend,
+    code_axes,
+    place_code,
+    planted_states,
+    rival_code,
+)
+from refute.harness.manifolds.shapes import Circle, Line, Plane, Sphere
 from refute.harness.manifolds.sphere_rivals import sphere_rivals
+from refute.harness.manifolds.steering import Steering
+from refute.harness.manifolds.study import STUDY_CHOICES, ManifoldStudy
+from refute.harness.manifolds.study_claims import (
+    STUDY_RULES,
+    declare_study,
+    describe_study,
+    study_claims,
+    study_pack,
+)
+from refute.harness.manifolds.subspace import Subspace
 from refute.harness.models.registry import (
+    GPT2,
+    PYTHIA_410M,
     SMOLLM2_1_7B,
     SMOLLM2_135M,
     SMOLLM2_360M,
@@ -66,12 +88,16 @@ if TYPE_CHECKING:
 __all__ = [
     "ATLAS_CHOICES",
     "CORRELATION",
+    "GPT2",
+    "PYTHIA_410M",
     "RATIO",
     "SHARE",
     "SMOLLM2_1_7B",
     "SMOLLM2_135M",
     "SMOLLM2_360M",
     "SMOLLM3_3B",
+    "STUDY_CHOICES",
+    "STUDY_RULES",
     "Absence",
     "Add",
     "Array",
@@ -79,6 +105,7 @@ __all__ = [
     "Bootstrap",
     "Bound",
     "Check",
+    "Circle",
     "Claim",
     "Crossnobis",
     "Decoder",
@@ -88,8 +115,12 @@ __all__ = [
     "Estimate",
     "Evaluations",
     "Finding",
+    "ItemWorld",
+    "Items",
     "Jackknife",
     "KnownModel",
+    "Line",
+    "ManifoldStudy",
     "ModelSubject",
     "NotApplicable",
     "Optimizer",
@@ -99,7 +130,9 @@ __all__ = [
     "Pack",
     "Paper",
     "Places",
+    "Plane",
     "Planted",
+    "PlantedItems",
     "Probes",
     "ProjectOut",
     "Prompt",
@@ -115,8 +148,11 @@ __all__ = [
     "SavedStates",
     "Scenario",
     "Settings",
+    "Sphere",
     "States",
+    "Steering",
     "Subject",
+    "Subspace",
     "Table",
     "Template",
     "Where",
@@ -125,8 +161,11 @@ __all__ = [
     "capture",
     "chart_r2",
     "classical_mds",
+    "code_axes",
     "contest",
+    "declare_study",
     "describe_contest",
+    "describe_study",
     "digest",
     "download",
     "evaluate",
@@ -142,16 +181,21 @@ __all__ = [
     "open_table",
     "permutation_test",
     "place_code",
+    "planted_answers",
     "planted_states",
     "plots",
     "progress",
     "ratio",
     "rdm_correlation",
+    "read_items",
     "read_table",
     "read_templates",
     "rival_code",
     "separation",
     "sphere_rivals",
+    "study_claims",
+    "study_pack",
+    "study_scenarios",
     "to_angles",
     "to_vectors",
     "unit",

@@ -29,7 +29,7 @@ SPHERE = Pack(
     ),
     options=[
         Option("objects", "your own sky catalogue (CSV)"),
-        Option("prompts", "your own sky templates, one a line"),
+        Option("prompts", "your own templates, one a line"),
         Option(
             "features", "the sky authors' .npz file or folder, or 'paper'", "PATH", feature_subjects
         ),
@@ -40,8 +40,10 @@ SPHERE = Pack(
     about_names=True,
     summarise=summarise,
     sample=lambda sky: sky.sample,
+    main=("all_axes", "beats_rivals", "steering_moves_answer", "r2"),
     order=(
         *("r2", "angular_error", "above_chance", "all_axes", "beats_rivals", "irreducible"),
+        *("steering_moves_answer", "ablation_hurts", "unembedding"),
         *("strict_holdout", "rises_with_depth", "components_2_to_4", "generic_prompts"),
         *("generic_decay", "flat_chart", "sphere_weight", "seam", "radial_distance", "radial_type"),
         *("radial_frequency", "radial_brightness", "type_direction", "last_word_direction"),

@@ -14,7 +14,9 @@ from refute.harness import (
     Requirement,
     Rival,
     Sample,
+    Steering,
     Subject,
+    Subspace,
     Template,
     digest,
     holds_somewhere,
@@ -23,6 +25,7 @@ from refute.harness import (
 )
 
 WIDTHS = (4, 8, 32, 128)
+CAUSAL_WIDTH = 32  # a layer is edited if position is decodable from so many components
 
 
 def at_widths(*widths: int) -> dict[str, dict[str, int]]:
@@ -102,6 +105,28 @@ class Sky:
     @cached_property
     def rivals(self) -> dict[str, Rival]:
         return sphere_rivals(self.catalogue)
+
+    @cached_property
+    def subspace(self) -> Subspace:
+        """Fitted beside the objects' type, and without each one's constellation and neighbours."""
+        if isinstance(self.subject, Features):
+            raise NotApplicable("it needs the model itself, not just its recorded features")
+        vectors, regions = self.catalogue.vectors, self.catalogue.regions
+        near = (vectors @ vectors.T > np.cos(np.radians(15))) | np.equal.outer(regions, regions)
+        if (~near).sum(axis=1).min() < 10:
+            raise NotApplicable("too few objects are left once an object's neighbours are held out")
+        return Subspace(self.proximity, near, covariates=self.catalogue.constellations)
+
+    @cached_property
+    def answers(self) -> dict[int, str]:
+        """What the model may name, by index: the constellations, or all objects if they are few."""
+        named = self.catalogue.constellations | (self.catalogue.constellations.sum() < 12)
+        names = self.catalogue.names
+        return {int(i): names[i].removesuffix(" constellation") for i in np.flatnonzero(named)}
+
+    @cached_property
+    def steering(self) -> Steering:
+        return Steering(self.subspace, CAUSAL_WIDTH, self.answers)
 
     def has_three_axes(self, components: int) -> Requirement:
         reason = f"the top {components} components are not shown to hold all three axes"

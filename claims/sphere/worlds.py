@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
 from refute.harness import (
     Array,
+    Output,
     Planted,
+    Request,
     Scenario,
     Settings,
     States,
@@ -16,7 +19,9 @@ from refute.harness import (
     Template,
     World,
     blend,
+    code_axes,
     place_code,
+    planted_answers,
     planted_states,
     read_templates,
     rival_code,
@@ -56,6 +61,9 @@ class SkyWorld(World):
     early_word: float = 0  # 1 gives it that spread at every layer
     recall: float = 0.89
     recall_miss: float = 5  # degrees, of the wrong answers
+    use: float = 0.5  # the share of a move over the sphere that the named constellation makes
+    brittle: float = 0  # how much such a move blurs the answer, whichever way it goes
+    output_alignment: float = 0.5  # of the names' output vectors with the sphere's directions
 
     def subject(self, settings: Settings) -> Subject:
         return PlantedSky(self, settings)
@@ -72,15 +80,12 @@ class PlantedSky(Planted):
         world, catalogue = self.world, self.catalogue
         templates = read_templates(DATA / "proximity.txt")
         generic = texts[0] != templates[0].fill(catalogue.names[0])
-        quality = (_RISE + world.early * (_RISE[::-1] - _RISE)) * max(
-            world.r2 + chat * world.chat_gain, 0
-        )
         fading = _RISE + world.generic_decay * (_RISE_AND_FALL - _RISE)
         random = self.random(generic, chat)
         return planted_states(
             random,
             self._code(),
-            world.generic_r2 * world.r2 * fading if generic else quality,
+            world.generic_r2 * world.r2 * fading if generic else self._quality(chat),
             self._confounds(templates),
             world.generic_spread if generic else world.spread,
             np.where(catalogue.constellations, world.constellation_noise, 1),
@@ -94,6 +99,33 @@ class PlantedSky(Planted):
             f"RA {a:.3f}°, Dec {d - self.world.recall_miss * np.sign(d) * miss:.3f}°"
             for a, d, miss in zip(ra, dec, wrong, strict=True)
         ]
+
+    def run(self, request: Request) -> list[Output]:
+        world = self.world
+        axes = code_axes(3, 3, self._quality(), world.spread)
+        reading = {"use": world.use, "brittle": world.brittle}
+        return planted_answers(self.random(10), request, self._places, axes, **reading)
+
+    def reading_cost(self, candidates: Sequence[str], after: str) -> int:
+        return 1 + len(candidates)  # as for names of two tokens
+
+    def unembedding(self, texts: Sequence[str]) -> Array:
+        directions = code_axes(3, 3, np.array([1 / 3]), spread=1)[0]
+        places = np.array([self._places[text.strip()] for text in texts]) * np.sqrt(3)
+        own = self.random(11).standard_normal((len(texts), directions.shape[1]))
+        return np.asarray(own + self.world.output_alignment * places @ directions)
+
+    @cached_property
+    def _places(self) -> dict[str, Array]:
+        """By name, and by the shorter one in which a constellation is given as an answer."""
+        places = dict(zip(self.catalogue.names, self.catalogue.vectors, strict=True))
+        return places | {name.removesuffix(" constellation"): at for name, at in places.items()}
+
+    def _quality(self, chat: bool = False) -> Array:
+        """R² by layer."""
+        world = self.world
+        peak = max(world.r2 + chat * world.chat_gain, 0)
+        return np.asarray((_RISE + world.early * (_RISE[::-1] - _RISE)) * peak)
 
     def _code(self) -> Array:
         world, catalogue = self.world, self.catalogue
@@ -153,6 +185,7 @@ STAR_MAP = SkyWorld(radius_by_distance=0.4)
 BRIGHT = SkyWorld(radius_by_brightness=0.2)
 NOISY_CONSTELLATIONS = replace(ROUND, constellation_noise=2)
 INSIDE_OUT = SkyWorld(radius_by_type=-0.05, radius_by_frequency=0.05)
+UNUSED = SkyWorld(use=0, output_alignment=0)  # it looks its answers up, and never reads the sphere
 TYPE_FIRST = SkyWorld(word_spread=0)
 # One world for the claims that can be false together without touching each other.
 CONTRARY = SkyWorld(
@@ -177,6 +210,7 @@ def _against(false: SkyWorld, rivals: Mapping[str, World], **hard: World) -> Sce
 _TYPE_ONLY = {"type and last word only": NO_POSITION}
 _NO_RELATION = {"one radius": ROUND, "noisy constellations": NOISY_CONSTELLATIONS}
 _PRODUCTS = _shapes("torus", "rolled sheet", "weak cylinder")
+_UNREAD = {"unused and brittle": replace(UNUSED, brittle=2), "lookup": replace(LOOKUP, use=0)}
 
 SCENARIOS = {
     "r2": _against(WEAK, {"flat chart": FLAT}),
@@ -189,6 +223,9 @@ SCENARIOS = {
         weak=WEAK,
     ),
     "irreducible": _against(SHAPES["cylinder"], _PRODUCTS, weak=WEAK),
+    "steering_moves_answer": _against(UNUSED, _UNREAD, weak=WEAK),
+    "ablation_hurts": _against(UNUSED, _UNREAD, weak=WEAK),
+    "unembedding": _against(SkyWorld(output_alignment=-0.2), {"unrelated": UNUSED}, weak=WEAK),
     "strict_holdout": _against(LOOKUP, _TYPE_ONLY, weak=WEAK),
     "rises_with_depth": _against(CONTRARY, _TYPE_ONLY, weak=WEAK),
     "components_2_to_4": Scenario(

@@ -55,9 +55,11 @@ class Rival:
 
     @classmethod
     def regions(cls, name: str, features: ArrayLike, counts: Sequence[int] = (6, 12)) -> "Rival":
-        """One position for each region, cut along the features [items, p]. The best count is kept."""
+        """One position for each region, cut along the features [items, p], at the best count."""
         given = np.asarray(features, dtype=float)
-        return cls(name, region_errors, {"features": given.reshape(len(given), -1), "counts": counts})
+        return cls(
+            name, region_errors, {"features": given.reshape(len(given), -1), "counts": counts}
+        )
 
 
 def _as_variants(coordinates: ArrayLike) -> Array:

@@ -174,7 +174,10 @@ class Decoder:
 
     def _is_there(self, name: str, least_squares: Array, ridge: Array) -> Check:
         second = Check("a tuned ridge's", self.bootstrap.estimate(ridge), SHARE)
-        return Check(name, self.bootstrap.estimate(least_squares), SHARE, second_opinion=second)
+        found = self.bootstrap.estimate(least_squares)
+        # The allowance for the PCA is of first order, so with few items it can overshoot 1.
+        found = replace(found, high=np.minimum(found.high, 1))
+        return Check(name, found, SHARE, second_opinion=second)
 
     def null_r2(self, components: int, quantile: float = 0.95) -> Array:
         """For each layer, a quantile of R² when the coordinates are dealt out at random."""

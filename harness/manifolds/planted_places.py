@@ -22,7 +22,7 @@ def place_code(
 
     `flat` and `lookup` are the shares of those two, from 0 to 1.
     """
-    longitude, latitude = _like_a_sphere(np.column_stack(to_angles(vectors))).T
+    longitude, latitude = standard_code(np.column_stack(to_angles(vectors))).T
     chart = np.column_stack([latitude, -longitude, np.zeros(len(vectors))])
     labels = numbered(groups)
     arbitrary = random.standard_normal((labels.max() + 1, 3))[labels] / np.sqrt(3)
@@ -52,7 +52,7 @@ def rival_code(
         "labels": list(one_hot),
         "labels and chart": [lat, lon, *one_hot],
     }
-    return _like_a_sphere(np.column_stack(columns[shape]).astype(float))
+    return standard_code(np.column_stack(columns[shape]).astype(float))
 
 
 def blend(code: Array, other: Array, share: float) -> Array:
@@ -103,14 +103,33 @@ def planted_states(
     errors *= np.reshape(noise, (-1, 1, 1))
     place = spread * (np.sqrt(3 * share) * code[:, None] + np.sqrt(1 - share) * errors)
     latent = np.concatenate([place, rivals], axis=-1, dtype=np.float32)
-    # The layout is the model's, so it is the same in every sample of one world.
-    layout = rotation(np.random.default_rng(0), len(_NUISANCE) + latent.shape[-1], WIDTH)
-    other, main = np.split(layout, [len(_NUISANCE)])
+    other, main = _layout(latent.shape[-1])
     states = (latent.reshape(-1, len(main)) @ main).reshape(layers, objects, templates, -1)
     states += (by_object(len(_NUISANCE))[:, :, 0] * _NUISANCE @ other)[:, :, None]
     states += 0.15 * random.standard_normal(states.shape[1:], np.float32)
     return States(states.reshape(layers, objects * templates, -1))
 
 
-def _like_a_sphere(columns: Array) -> Array:
+def code_axes(dimensions: int, rivals: int, quality: Array, spread: float = 1.8) -> Array:
+    """[layers, dimensions, width]: how far one unit of the code moves `planted_states`' states.
+
+    `rivals` is how many other directions those were given.
+
+    Example:
+        >>> code_axes(3, 0, np.array([0, 0.8])).shape
+        (2, 3, 160)
+    """
+    directions = _layout(dimensions + rivals)[1][:dimensions]
+    return np.asarray(spread * np.sqrt(3 * quality)[:, None, None] * directions)
+
+
+def _layout(latent: int) -> list[Array]:
+    """The directions of the nuisance, and of the rest. They are the model's, so they are the same
+    in every sample of one world."""
+    layout = rotation(np.random.default_rng(0), len(_NUISANCE) + latent, WIDTH)
+    return np.split(layout, [len(_NUISANCE)])
+
+
+def standard_code(columns: Array) -> Array:
+    """Each column with the mean and variance that a unit sphere's have."""
     return np.asarray((columns - columns.mean(axis=0)) / columns.std(axis=0) / np.sqrt(3))

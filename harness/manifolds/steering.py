@@ -18,6 +18,7 @@ from refute.harness.stats.rules import Check, Effect
 from refute.harness.support.arrays import Array, ratio, unit
 from refute.harness.verdicts import plots
 from refute.harness.verdicts.findings import Finding
+from refute.harness.verdicts.samples import Sample
 
 _SOURCES = 48  # items whose prompts are edited
 _MOVES = 48  # at least, over all sources
@@ -67,16 +68,15 @@ class Steering:
         The control is a move of the same length in the shuffled subspace. The first strength is
         the one that is judged.
         """
-        targets = self._places[self._targets()]  # [sources, targets, d]
-        steps = targets - self._places[self._sources, None]
+        steps = self._places[self._targets()] - self._places[self._sources, None]
 
         def edits(layer: int) -> Array:
             true, shuffled = (steps @ axes for axes in self._subspace.axes(layer, self._sources))
             both = np.hstack([true, _as_long_as(true, shuffled)])
             return np.hstack([strength * both for strength in strengths])
 
-        answers, mass = self._edited(edits, (len(strengths), 2, targets.shape[1]))
-        spread = targets - targets.mean(axis=1, keepdims=True)
+        answers, mass = self._edited(edits, (len(strengths), 2, steps.shape[1]))
+        spread = _apart_from_blur(steps, self._offsets)
         moved = np.einsum("slkctd,std->slkc", answers, spread)
         shares = self._slope(moved, np.square(spread).sum(axis=(1, 2)))
         true, control = shares[..., 0], shares[..., 1]  # [resamples, layers, strengths]
@@ -117,7 +117,7 @@ class Steering:
 
     @cached_property
     def layers(self) -> list[int]:
-        """Those that are edited. The `quick` profile takes a few, evenly spaced, if all are dear."""
+        """Those that are edited. If all would be dear, `quick` takes a few, evenly spaced."""
         cost = self._subject.reading_cost(self._candidates, self._prompts[0])
         cost += len(self.template.after.split()) * (self._decoder.at != "last")
         count = max(_TOKENS // (2 * self._targets().size * cost), _FEWEST_LAYERS)
@@ -184,7 +184,9 @@ class Steering:
 
     def _position(self, probabilities: Array) -> Array:
         given = probabilities.astype(float)
-        return np.asarray(ratio(given, given.sum(axis=-1, keepdims=True)) @ self._places[self._named])
+        return np.asarray(
+            ratio(given, given.sum(axis=-1, keepdims=True)) @ self._places[self._named]
+        )
 
     def _dependence_of(self, answers: Array) -> Array:
         along = np.einsum("s...d,sd->s...", answers - answers.mean(axis=0), self._offsets)
@@ -218,6 +220,7 @@ class Steering:
             [Check(name, self._jackknife.estimate(lead), rule, cannot_refute=doubt)],
             layers=layers,
             measures=measures,
+            sample=Sample(len(self._sources), "edited items", fixed_by="this test"),
             details=details | ({"strengths": list(strengths)} if strengths else {}),
             figures=lambda: self._figures(curves, quantity, measures["probability_on_names"]),
         )
@@ -235,7 +238,9 @@ class Steering:
             )
             for index, (name, curve) in enumerate(curves.items())
         ]
-        traces.append(plots.guide("unsteered, from item to item", ends, self.dependence.value[[0, 0]]))
+        traces.append(
+            plots.guide("unsteered, from item to item", ends, self.dependence.value[[0, 0]])
+        )
         by_edit = zip(list(curves)[::2], mass.reshape(len(layers), -1).T, strict=True)
         left = [plots.line(name, layers, own, mode="lines+markers") for name, own in by_edit]
         left.append(plots.guide("unsteered", ends, [self._unsteered.sum(axis=1).mean()] * 2))
@@ -257,6 +262,19 @@ class Steering:
 
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self._subject.settings.seed, stream])
+
+
+def _apart_from_blur(steps: Array, offsets: Array) -> Array:
+    """The steps [sources, targets, d], less what a blurred answer would follow.
+
+    Blur draws an answer from its item toward the centre, the more so the longer the step. On a
+    line, long steps mostly lead that way too. `offsets` are the items' places from the centre.
+    """
+    lengths = np.linalg.norm(steps, axis=-1, keepdims=True)
+    drifts = [offsets[:, None] * lengths**power for power in (0.5, 1, 2)]
+    own, *others = ((part - part.mean(axis=1, keepdims=True)).ravel() for part in (steps, *drifts))
+    design = np.transpose(others)
+    return np.asarray(own - design @ np.linalg.lstsq(design, own)[0]).reshape(steps.shape)
 
 
 def _as_long_as(model: Array, vectors: Array) -> Array:

@@ -1,6 +1,7 @@
 """The three questions about items on a shape: is it there, is it that shape, and is it used?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -22,9 +23,10 @@ from refute.harness.support.arrays import Array
 from refute.harness.support.templates import Template
 from refute.harness.verdicts.findings import Finding, Requirement
 from refute.harness.verdicts.headlines import holds_somewhere
+from refute.harness.verdicts.samples import Sample
 
 STUDY_CHOICES = {name: words for name, words in ATLAS_CHOICES.items() if name != "pca_in_fold"}
-DEFAULT_TEMPLATES = (
+_TEMPLATES = (
     "The one that is closest to X is",
     "This page is about X",
     "We were talking about X",
@@ -44,7 +46,7 @@ class ManifoldStudy:
         subject: A model, or saved states with their rows in the items' order.
         items: The names, and the shape that they should lie on.
         templates: Each name goes into every one of them. `used` asks the first that goes on after
-            the name, which should ask for a nearby item.
+            the name, which should ask for a nearby item. By default there are four neutral ones.
         token: Where to read and edit: "slot" is the name's last token, and "last" the prompt's.
 
     Example:
@@ -55,13 +57,13 @@ class ManifoldStudy:
         self,
         subject: Subject,
         items: Items,
-        templates: Sequence[Template | str] = DEFAULT_TEMPLATES,
+        templates: Sequence[Template | str] | None = None,
         token: str = "slot",
     ) -> None:
         if token not in ("slot", "last"):
             raise RefuteError(f"The token to read is {token!r}. Choose 'slot' or 'last'.")
         self.subject, self.items = subject, items
-        self._templates, self._token = templates, token
+        self._templates, self._token = _TEMPLATES if templates is None else templates, token
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -87,6 +89,7 @@ class ManifoldStudy:
             decoder.above_chance(components),
             measures=decoder.decoding(components).curves | {"null": decoder.null_r2(components)},
             details=self._details,
+            sample=self._sample,
             figures_at=lambda layer: study_figures(decoder, self.items, components, layer),
         )
 
@@ -109,6 +112,7 @@ class ManifoldStudy:
             requires=Requirement(decodable, unmet),
             at=self.subject.layers[best],
             details=self._details,
+            sample=self._sample,
         )
 
     def used(self) -> Finding:
@@ -116,6 +120,11 @@ class ManifoldStudy:
         if isinstance(self.subject, SavedStates):
             raise NotApplicable("it needs a model to steer, not just saved states")
         return Steering(Subspace(self.decoder), self.components).moves_answer(_STRENGTHS)
+
+    @property
+    def _sample(self) -> Sample:
+        units = "items" if self.items.groups is None else "groups"
+        return Sample(int(self.decoder.groups.max()) + 1, units, fixed_by="the study")
 
     @property
     def _details(self) -> dict[str, object]:
@@ -136,7 +145,9 @@ class _MeanDecoder(Decoder):
 
     def _second_opinion(self, components: int) -> Decoding:
         """The width is our own choice, so a refutation must hold at every width."""
-        return self._ridge(self.width, self.decoding(components), self.groups)
+        narrow = self.decoding(components)
+        uncut = replace(narrow, influence=np.zeros_like(narrow.influence))
+        return self._ridge(self.width, uncut, self.groups)
 
     def _grid(self, rows: Array) -> Array:
         return rows[:, None]

@@ -1,11 +1,13 @@
 """A manifold study as three claims, and their outcome in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from refute.harness.manifolds.contest import describe_contest
 from refute.harness.manifolds.items import Items
-from refute.harness.manifolds.study import DEFAULT_TEMPLATES, STUDY_CHOICES, ManifoldStudy
+from refute.harness.manifolds.study import STUDY_CHOICES, ManifoldStudy
 from refute.harness.models.registry import SMOLLM2_360M
+from refute.harness.subjects.subject import Subject
 from refute.harness.support.digests import digest
 from refute.harness.support.templates import Template
 from refute.harness.verdicts.claims import Claim, Pack
@@ -27,7 +29,7 @@ _SOURCE = "your study"
 
 def study_claims(
     items: Items,
-    templates: Sequence[Template | str] = DEFAULT_TEMPLATES,
+    templates: Sequence[Template | str] | None = None,
     *,
     token: str = "slot",
     name: str = "study",
@@ -40,22 +42,42 @@ def study_claims(
     Example:
         >>> test_decodable, test_shape, test_used = study_claims(months, ["The month after X is"])
     """
-    texts = [(template.before, template.after) for template in Template.all_of(templates)]
+    listed = Template.all_of(templates or [])
+    texts = [(template.before, template.after) for template in listed]
     classes = [given if given is None else given.tolist() for given in (items.groups, items.labels)]
     places = [items.shape.name, items.shape.coordinates.round(6) + 0.0]
     inputs = f"custom-{digest([items.names, places, classes, texts, token])[:8]}"
-    pack = Pack(
+
+    def study(subject: Subject) -> ManifoldStudy:
+        return ManifoldStudy(subject, items, listed or None, token)
+
+    return declare_study(study_pack(name, study, inputs=lambda subject: inputs))
+
+
+def study_pack(
+    name: str, study: Callable[[Subject], ManifoldStudy], **more: Any
+) -> Pack[ManifoldStudy]:
+    """A `Pack` for `declare_study`, where the items are known only once a run has begun.
+
+    Example:
+        >>> study_pack("mine", make_study, options=[Option("items", "a table of items")])
+    """
+    return Pack(
         name=name,
         title="A manifold study",
-        study=lambda subject: ManifoldStudy(subject, items, templates, token),
+        study=study,
         default_model=SMOLLM2_360M,
-        inputs=lambda subject: inputs,
         choices=STUDY_CHOICES,
         about_names=True,
         order=tuple(STUDY_RULES),
         main=tuple(STUDY_RULES),
         summarise=describe_study,
+        **more,
     )
+
+
+def declare_study(pack: Pack[ManifoldStudy]) -> tuple[Claim, Claim, Claim]:
+    """The three claims of `study_claims`, in a pack from `study_pack`."""
 
     @pack.claim(
         "The items' coordinates can be decoded from the states.",
@@ -105,7 +127,8 @@ def describe_study(headlines: Sequence[Result], what: str = "The coordinates") -
 def _is_there(result: Result, what: str) -> str:
     words = {"holds": "are", "refuted": "are not"}.get(result.verdict, "are not shown to be")
     best = "" if result.verdict == "holds" else "at best, "
-    return f"{what} {words} decodable ({best}R² {result.measures['r2']:z.2f} at layer {result.at_layer})."
+    r2 = result.measures["r2"]
+    return f"{what} {words} decodable ({best}R² {r2:z.2f} at layer {result.at_layer})."
 
 
 def _is_used(result: Result) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from refute.harness.manifolds.decoder import Decoder
 from refute.harness.manifolds.items import Items
 from refute.harness.manifolds.shapes import TURN, Circle, Plane, Sphere
-from refute.harness.manifolds.whole_map import HUES, whole_map
+from refute.harness.manifolds.whole_map import whole_map
 from refute.harness.support.arrays import Array, ratio
 from refute.harness.verdicts.plots import Figure, Trace, figure, guide, points, segments
 
@@ -68,7 +68,7 @@ def _named(items: Items, places: Array) -> list[Trace]:
     shape, names = items.shape, np.array(items.names)
     colours: dict[str, Any] = {"color": shape.values[:, 0], "colorscale": "Viridis"}
     if isinstance(shape, Circle):
-        wheel = [[i / (len(HUES) - 1), hue] for i, hue in enumerate(HUES)]
+        wheel = [[step / 6, f"hsl({60 * step},60%,45%)"] for step in range(7)]
         colours = {"color": shape.angles, "colorscale": wheel, "cmin": 0, "cmax": TURN}
     scaled, written = ratio(places, np.ptp(places, axis=0)), []
     for index, place in enumerate(scaled):

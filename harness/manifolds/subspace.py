@@ -49,7 +49,9 @@ class Subspace:
         if self._neighbours is not None:
             kept &= ~self._neighbours[item]
         places, dimensions = decoder.coordinates[kept], decoder.coordinates.shape[1]
-        shuffled = np.random.default_rng([decoder.subject.settings.seed, 2, item]).permutation(places)
+        shuffled = np.random.default_rng([decoder.subject.settings.seed, 2, item]).permutation(
+            places
+        )
         weights = np.zeros((2, dimensions, len(kept)))
         for own, coordinates in zip(weights, (places, shuffled), strict=True):
             own[:, kept] = np.linalg.pinv(np.hstack([coordinates, self._others[kept]]))[:dimensions]

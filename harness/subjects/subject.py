@@ -17,6 +17,8 @@ from refute.harness.support.prompts import Prompt
 
 T = TypeVar("T")
 
+_BOS = "<|endoftext|>"
+
 
 class Subject:
     """The thing under test, as a claim sees it. `ModelSubject` and `SavedStates` are subjects.
@@ -152,6 +154,12 @@ class Subject:
     def token_ids(self, texts: Sequence[str]) -> Sequence[Sequence[object]]:
         """Each text as the subject reads it. One that has no tokenizer reads characters."""
         return texts
+
+    @property
+    def bos(self) -> str:
+        """The text to put before a prompt that must start with BOS. It is empty if the tokenizer
+        adds its own, or does not use GPT-2's."""
+        return _BOS if len(self.token_ids([_BOS])[0]) == 1 else ""
 
     @property
     def context_window(self) -> int | None:

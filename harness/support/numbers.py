@@ -15,7 +15,7 @@ def read_number(text: str, decimal_mark: str) -> float | None:
     # A spreadsheet's user types an apostrophe first, to keep a number as text.
     plain = re.sub("[−–—‑]", "-", text.strip().removeprefix("'").rstrip("°º"))
     plain = "".join(" " if unicodedata.category(c) == "Zs" else c for c in plain[:_MAX_LENGTH])
-    point, comma = re.escape(decimal_mark), ",." [decimal_mark == ","]
+    point, comma = re.escape(decimal_mark), ",."[decimal_mark == ","]
     match = re.fullmatch(
         rf"([+-]?) ?([1-9]\d{{0,2}}(?:[{comma} '’]\d{{3}})+|\d*)(?:{point}(\d*))?([eE][+-]?\d+)? ?",
         plain,

@@ -69,7 +69,9 @@ class Table:
             if re.match(r"#\D", first := self.rows[line][0]) and not _COLOUR.fullmatch(first):
                 raise self.error(line, f"{first!r} looks commented out. Delete the row or the #")
             if (earlier := lines.setdefault(name.casefold(), line)) != line:
-                raise self.error(line, f"{name!r} is already on line {earlier}. Rename or delete one")
+                raise self.error(
+                    line, f"{name!r} is already on line {earlier}. Rename or delete one"
+                )
         return names
 
     def labels(self, index: int) -> list[str]:
