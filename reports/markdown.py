@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from refute.harness.verdicts.results import Results
-from refute.reports.wording import PARTIAL, SYMBOLS, grid, grouped, short_number, summary
+from refute.reports import abstract, wording
+from refute.reports.outline import Row, Section, sections
+from refute.reports.sweeps import sweeps
 
 
 def escape(text: str) -> str:
@@ -20,20 +22,58 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def render_markdown(results: Results) -> str:
-    parts = ["# Reproduction report", *([f"**{PARTIAL}**"] if results.run.get("partial") else [])]
-    for pack, subjects in grouped(results).items():
-        parts.append(f"## {escape(results.packs[pack].title if pack in results.packs else pack)}")
-        parts += [
-            f"**{escape(s)}.** {escape(summary(results, own))}" for s, own in subjects.items()
-        ]
-        rows = [
-            [title.partition(".")[2]]
-            + [f"{SYMBOLS[r.verdict]} {short_number(r)}" if r else "" for r in cells]
-            for title, cells in grid(subjects).items()
-        ]
-        parts.append(table(["claim", *subjects], rows))
-    legend = ", ".join(f"{symbol} {name.replace('_', ' ')}" for name, symbol in SYMBOLS.items())
-    parts.append(f"{legend}. Each number is the one that decided its verdict.")
-    if errors := {result.reason for result in results.headlines if result.verdict == "error"}:
-        parts += ["## Errors", "\n".join(f"- Error: {escape(error)}" for error in sorted(errors))]
-    return "\n\n".join(parts) + "\n"
+    parts = ["# Reproduction report"]
+    parts += [f"**{wording.PARTIAL}**"] if results.run.get("partial") else []
+    for section in sections(results):
+        parts += _section(section)
+    return "\n\n".join([*parts, wording.INTERVALS]) + "\n"
+
+
+def _section(section: Section) -> list[str]:
+    lead = section.lead
+    parts = [
+        f"## {escape(section.info.title)}",
+        f"**On {escape(lead)}.** {escape(abstract.finding(section, lead))}",
+        escape(abstract.scope(section)),
+        *(f"**Error.** {escape(error)}" for error in abstract.errors(section)),
+    ]
+    parts += [_claims(section, section.main)] if section.main else []
+    for heading, rows in section.others.items():
+        parts += _folded(heading, _claims(section, rows))
+    skipped = [
+        [row.statement, section.names[entry.shown.subject], entry.shown.reason]
+        for row in section.rows
+        for entry in row.inapplicable
+    ]
+    if skipped:
+        parts += _folded("Not applicable", table(["claim", "model", "reason"], skipped))
+    accounts = [
+        f"- **{escape(s)}.** {escape(abstract.account(section, s))}" for s in section.models
+    ]
+    return parts + _folded("Model by model", "\n".join(accounts))
+
+
+def _folded(heading: str, body: str) -> list[str]:
+    return [f"<details><summary>{heading}</summary>", body, "</details>"]
+
+
+def _claims(section: Section, rows: Sequence[Row]) -> str:
+    lines = []
+    for row in rows:
+        claim = wording.sentences(row.statement, *(sweep.words for sweep in sweeps(section, row)))
+        published = (row.info and row.info.published) or ""
+        for entry in row.entries:
+            result = entry.shown
+            variant = wording.variant_words(result)
+            ours = "not measured" if result.verdict == "error" else wording.decided_by(result)
+            lines.append(
+                [
+                    claim,
+                    section.names[result.subject],
+                    f"{wording.SYMBOLS[result.verdict]} {entry.verdict_words}",
+                    f"({variant}) {ours}" if variant else ours,
+                    wording.agreement(result) or published,
+                ]
+            )
+            claim = published = ""  # said once, beside the first model
+    return table(["claim", "model", "verdict", "ours", "published"], lines)

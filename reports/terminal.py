@@ -1,42 +1,68 @@
-"""The table of headlines that ends a run."""
+"""The verdicts that end a run. A terminal is read from the bottom, so the finding comes last."""
 
 import textwrap
+from collections.abc import Iterator
 
-from refute.harness.verdicts.results import Result, Results
-from refute.reports.wording import PARTIAL, evidence, grouped, summary, verdict_words
+from refute.harness.verdicts.results import Results
+from refute.reports import abstract, wording
+from refute.reports.outline import Entry, Row, Section, grouped, sections
+from refute.reports.sweeps import sweeps
+
+_INDENT = " " * 16  # of the statements, past the verdicts
 
 
 def lines(results: Results, width: int) -> list[str]:
-    width = min(max(width, 80), 120)
-    output = [PARTIAL, ""] if results.run.get("partial") else []
-    for pack, subjects in grouped(results).items():
-        for subject, headlines in subjects.items():
-            output.append(f"{pack} on {subject}")
-            output += textwrap.wrap(summary(results, headlines), width)
-            output += ["", *_table(headlines, width), ""]
+    paragraphs = [("", wording.PARTIAL), ("", "")] if results.run.get("partial") else []
+    for section in sections(results):
+        for subject in section.models:
+            paragraphs += _model(section.only(subject), subject)
+        paragraphs += _sweeps(section)
     if any(result.checks for result in results.headlines):
-        output.append(
-            "Intervals are 95%. Where the best or worst layer was picked, they allow for that."
-        )
-    return output
+        paragraphs.append(("", wording.INTERVALS))
+    width = min(max(width, 80), 120)
+    return [line for start, text in paragraphs for line in _wrapped(start, text, width)]
 
 
-def _table(headlines: list[Result], width: int) -> list[str]:
-    rows = [
-        (result.title.partition(".")[2], verdict_words(result), evidence(result))
-        for result in headlines
-        if result.verdict != "error"
+def _wrapped(start: str, text: str, width: int) -> list[str]:
+    indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
+    return textwrap.TextWrapper(width, break_on_hyphens=False, **indents).wrap(text) or [""]
+
+
+def _model(section: Section, subject: str) -> Iterator[tuple[str, str]]:
+    """Paragraphs, each with what stands to the left of its first line."""
+    yield from [("", f"{section.info.title}, on {subject}"), ("", "")]
+    for row in [*section.main, *(row for rows in section.others.values() for row in rows)]:
+        for entry in row.entries:
+            if entry.shown.verdict != "error":
+                yield from _entry(row, entry)
+    skipped = [entry.shown for row in section.rows for entry in row.inapplicable]
+    for reason, own in grouped(skipped, lambda result: result.reason).items():
+        names = dict.fromkeys(result.claim.partition(".")[2] for result in own)
+        changed = " (changed)" * any(result.ledger == "changed" for result in own)
+        yield "  ", f"not applicable{changed}: {', '.join(names)} ({reason})"
+    if errors := [result for result in section.headlines if result.verdict == "error"]:
+        yield "  ", f"{len(errors)} not measured, because of the error above."
+    closing = wording.sentences(abstract.account(section, subject), abstract.scope(section))
+    yield from [("", ""), ("", closing), ("", "")]
+
+
+def _entry(row: Row, entry: Entry) -> Iterator[tuple[str, str]]:
+    result = entry.shown
+    name = wording.sentences(row.name, result.variant)
+    yield (
+        f"  {wording.verdict_name(result.verdict)}".ljust(len(_INDENT)),
+        f"{row.statement} [{name}]",
+    )
+    says_more = entry.verdict_words != wording.verdict_name(result.verdict)
+    verdicts = f"Verdict: {entry.verdict_words}." if says_more else ""
+    yield _INDENT, wording.sentences(wording.evidence(result), verdicts)
+
+
+def _sweeps(section: Section) -> list[tuple[str, str]]:
+    found = [
+        ("  ", f"{row.statement} {sweep.words}")
+        for row in section.rows
+        for sweep in sweeps(section, row)
+        if row.is_measured
     ]
-    table = []
-    if errors := [result for result in headlines if result.verdict == "error"]:
-        table.append(f"  {len(errors)} not measured, because of the error above.")
-    widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
-    for name, verdict, text in rows:
-        start = f"  {name:{widths[0]}}  {verdict:{widths[1]}}  "
-        table += textwrap.wrap(
-            text,
-            max(width, len(start) + 50),
-            initial_indent=start,
-            subsequent_indent=" " * len(start),
-        )
-    return table
+    return [("", f"{section.info.title}, over training"), *found, ("", "")] if found else []

@@ -1,63 +1,111 @@
-"""The words for results, shared by every kind of report."""
+"""The words for one result. The page, the terminal, the Markdown and the CSV all use them."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from refute.harness.verdicts.results import CONTROLS, Result, Results, number
+import numpy as np
+
+from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result, number
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
-KINDS = ("Reproduction", "Generalisation", "Your own inputs, not the paper's", "Control")
 PARTIAL = "This run was stopped early, so these results are partial."
+INTERVALS = "Intervals are 95%. Where the best or worst layer was picked, they allow for that."
 
 
-def grouped(results: Results) -> dict[str, dict[str, list[Result]]]:
-    """Headlines by pack, then by subject, with claims in their paper's order."""
-    groups: dict[str, dict[str, list[Result]]] = {}
-    for result in results.headlines:
-        groups.setdefault(result.pack, {}).setdefault(result.subject, []).append(result)
-    for pack, subjects in groups.items():
-        order = results.packs[pack].order if pack in results.packs else []
-        rank = {f"{pack}.{name}": index for index, name in enumerate(order)}
-        for headlines in subjects.values():
-            headlines.sort(key=lambda result: rank.get(result.claim, len(rank)))
-    return groups
-
-
-def grid(subjects: dict[str, list[Result]]) -> dict[str, list[Result | None]]:
-    """For each claim, its headline on each subject."""
-    columns = [{result.title: result for result in headlines} for headlines in subjects.values()]
-    titles = dict.fromkeys(t for column in sorted(columns, key=len, reverse=True) for t in column)
-    return {title: [column.get(title) for column in columns] for title in titles}
-
-
-def cell_id(result: Result) -> str:
-    return f"{result.title} on {result.subject}"
+def verdict_name(verdict: str) -> str:
+    return verdict.replace("_", " ")
 
 
 def verdict_words(result: Result) -> str:
-    words = result.verdict.replace("_", " ")
+    """The verdict, and whether it surprises the ledger."""
+    words = verdict_name(result.verdict)
     if result.ledger == "changed":
         return f"{words} (changed)"
     new = (result.verdict, result.ledger) == ("refuted", "unrecorded")
     return f"{words} (new)" if new else words
 
 
-def short_number(result: Result) -> str:
-    check = result.deciding_check
-    return f"{number(check.estimate)}{check.unit}" if check else ""
+def variant_words(result: Result) -> str:
+    return re.sub(r"^top(?=\d)", "top ", result.variant).replace("_", " ")
+
+
+def quantity(result: Result) -> CheckResult | None:
+    """The check that decided a verdict. The format lets a result have an estimate and no checks."""
+    if result.checks or result.estimate is None:
+        return result.deciding_check
+    interval = result.interval or (result.estimate, result.estimate)
+    return CheckResult(
+        name="estimate",
+        estimate=result.estimate,
+        interval=interval,
+        rule="",
+        verdict=result.verdict,
+    )
+
+
+def rule(claim: ClaimInfo) -> str:
+    """With where it is judged, and whose thresholds it has."""
+    where = claim.where if claim.where.startswith("across") else f"at {claim.where}"
+    papers = "The threshold is the paper's; the interval is ours."
+    whose = papers if claim.threshold == "paper" else "The thresholds are ours."
+    return f"{claim.rule} Judged {where}. {whose}"
+
+
+def spread(check: CheckResult) -> str:
+    low, high = check.interval
+    return f"[{number(low)}, {number(high)}]" if low < high else ""
 
 
 def decided_by(result: Result) -> str:
-    """The number that decided a verdict, or the reason that there is none."""
-    check = result.deciding_check
-    return f"{check.name}: {check.reading}" if check else result.reason
+    """The number that decided a verdict and what it had to be, or the reason that there is none."""
+    check = quantity(result)
+    if check is None:
+        return result.reason
+    needs = f"; the claim needs it {check.rule}" if check.rule else ""
+    return f"{check.name}: {check.reading}{needs}."
 
 
 def evidence(result: Result) -> str:
     """That, with all that qualifies it."""
-    check = result.deciding_check
-    parts = [f"{decided_by(result)}.", check.caveat, result.note] if check else [result.reason]
-    return " ".join(filter(None, [*parts, fragility(result)]))
+    check = quantity(result)
+    caveat = check.caveat if check else ""
+    return sentences(decided_by(result), caveat, result.note, agreement(result), fragility(result))
+
+
+def agreement(result: Result) -> str:
+    """For a reproduction: the published value, and ours beside it if the paper gives a number."""
+    found = result.comparison
+    if found is None:
+        return f"Published for this model: {result.published}." if result.published else ""
+    unit = result.checks[0].unit if result.checks else ""
+    published, ours, precision, gap = (
+        f"{np.format_float_positional(value, 4, fractional=False, trim='-')}{unit}"
+        for value in (found.value, found.measured, found.precision, found.measured - found.value)
+    )
+    if found.agrees:
+        outcome = f"agree to within {precision}" if found.precision else "agree exactly"
+    else:
+        allowed = f", and {precision} is allowed" if found.precision else ""
+        outcome = f"do not agree: they differ by {gap.removeprefix('-')}{allowed}"
+    return f"Published {published} ({found.reading}), ours {ours}. They {outcome}."
+
+
+def by_width(widths: Sequence[Result]) -> str:
+    """The verdict at each width, as in "holds in top 32; inconclusive in top 4, top 8"."""
+    names: dict[str, list[str]] = {}
+    for result in widths:
+        names.setdefault(verdict_words(result), []).append(variant_words(result))
+    return "; ".join(f"{verdict} in {', '.join(own)}" for verdict, own in names.items())
+
+
+def sampling(result: Result) -> str:
+    if result.looks is None:
+        return ""
+    if result.looks == 1:
+        return "Sampled until decided: 1 look, at the first sample."
+    size = f"the last at {2 ** (result.looks - 1)} times the first sample"
+    return f"Sampled until decided: {result.looks} looks, {size}."
 
 
 def fragility(result: Result) -> str:
@@ -75,45 +123,9 @@ def tally(headlines: Iterable[Result]) -> str:
     return ", ".join(f"{counts[v]} {names.get(v, v)}" for v in SYMBOLS if counts[v])
 
 
-def kind(headlines: list[Result]) -> str:
-    if headlines[0].source in CONTROLS:
-        return KINDS[3]
-    if any(result.inputs.startswith("custom") for result in headlines):
-        return KINDS[2]
-    return KINDS[0] if any(result.role == "reproduction" for result in headlines) else KINDS[1]
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def summary(results: Results, headlines: list[Result]) -> str:
-    """For one pack on one subject: the pack's own answer, then the count of verdicts."""
-    pack, subject = headlines[0].pack, headlines[0].subject
-    own = results.packs[pack].summaries.get(subject, "") if pack in results.packs else ""
-    remark = max((result.remark for result in headlines), key=len)
-    return " ".join(filter(None, [own, remark, f"{kind(headlines)}: {tally(headlines)}."]))
-
-
-def answer(subjects: dict[str, list[Result]]) -> str:
-    """One paper's result over all subjects."""
-    real = [r for headlines in subjects.values() for r in headlines if r.source not in CONTROLS]
-    own = [result for result in real if result.role == "reproduction"]
-    others = [result for result in real if result.role != "reproduction"]
-    sentences = [f"On the paper's own models: {_outcome(own)}"] if own else []
-    if others:
-        count = len({result.subject for result in others})
-        caveat = "" if own else ", which can neither confirm nor disprove a paper"
-        where = f"{count} model{'s' * (count != 1)}"
-        sentences.append(f"In tests of generalisation on {where}{caveat}: {_outcome(others)}")
-    return " ".join(sentences)
-
-
-def _outcome(headlines: list[Result]) -> str:
-    """The counts, then the claims on which every decided verdict agrees."""
-    decided: dict[str, set[str]] = {}
-    for result in headlines:
-        if result.verdict in ("holds", "refuted"):
-            decided.setdefault(result.claim.partition(".")[2], set()).add(result.verdict)
-    sentences = [f"{tally(headlines)}."]
-    for verdict, opening in (("holds", "Held"), ("refuted", "Refuted")):
-        if names := [name for name, verdicts in decided.items() if verdicts == {verdict}]:
-            more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-            sentences.append(f"{opening} wherever decided: {', '.join(names[:5])}{more}.")
-    return " ".join(sentences)
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))

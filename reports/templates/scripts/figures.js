@@ -1,0 +1,78 @@
+// Drawing a <figure data-figure="N"> from the stored Plotly figure of that number.
+
+const FIGURES = JSON.parse(document.getElementById("figures").textContent);
+const FONT = getComputedStyle(document.body).getPropertyValue("--sans");
+const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
+const AXIS = { showgrid: false, zeroline: false, showline: true, ticks: "outside", automargin: true };
+
+// Plotly reads markup in any string, and names come from users.
+function inert(value) {
+  if (typeof value === "string") return value.replace(/&/g, "&amp;").replace(/</g, "&lt;");
+  if (Array.isArray(value)) return value.map(inert);
+  if (value === null || typeof value !== "object") return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inert(item)]));
+}
+
+// A stored figure in the page's style, at a width in pixels.
+function styled({ data, layout: own = {} }, width) {
+  const layout = {
+    margin: { l: 55, r: 15, t: 10, b: 45 },
+    font: { family: FONT, size: 12, color: "#30343a" },
+    colorway: PALETTE,
+    legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
+    modebar: { orientation: "v", bgcolor: "#0000", color: "#999", activecolor: "#333" },
+    paper_bgcolor: "#0000",
+    plot_bgcolor: "#0000",
+    ...own,
+    xaxis: { ...AXIS, ...own.xaxis },
+    yaxis: { ...AXIS, ...own.yaxis },
+    width,
+    height: Math.min(own.height ?? 300, heightInProportion(own, width)),
+  };
+  return inert({ data, layout });
+}
+
+// A map keeps its shape, so on a narrow page it needs less height.
+function heightInProportion({ xaxis, yaxis, showlegend }, width) {
+  if (!yaxis?.scaleanchor || !yaxis.range || !xaxis?.range) return Infinity;
+  const length = ({ range }) => Math.abs(range[1] - range[0]);
+  return Math.round((width * length(yaxis)) / length(xaxis)) + (showlegend === false ? 10 : 60);
+}
+
+// With a ring and a name on each point that the search names.
+function withFound(figure, terms) {
+  const rings = pointsNamed(figure, terms).map(({ trace, index, name }) => ({
+    type: trace.type,
+    ...Object.fromEntries([..."xyz"].filter((c) => trace[c]).map((c) => [c, [trace[c][index]]])),
+    name: "found",
+    text: [name],
+    mode: "markers+text",
+    marker: { symbol: "circle-open", size: 16, color: "#c2185b", line: { width: 2.5 } },
+    textposition: "middle right",
+    textfont: { size: 15, weight: "bold", color: "#c2185b", shadow: "auto" },
+    showlegend: false,
+  }));
+  return { ...figure, data: [...figure.data, ...rings] };
+}
+
+const storedFigure = (element) => withFound(FIGURES[element.dataset.figure], searchTerms());
+
+// `still` is for paper, whose `width` is not the screen's.
+function draw(element, { width = element.clientWidth, still = false } = {}) {
+  const plot = element.querySelector(".plot");
+  const passive = still || matchMedia("(pointer: coarse)").matches;
+  const asked = JSON.stringify([width, passive, searchTerms()]);
+  if (plot.dataset.drawn === asked) return;
+  plot.dataset.drawn = asked;
+  const figure = storedFigure(element);
+  const { data, layout } = styled(passive ? flatten(figure) : figure, width);
+  if (passive) layout.dragmode = false; // a swipe then scrolls the page
+  const modeBarButtons = [[layout.scene ? "resetCameraDefault3d" : "resetScale2d"]];
+  const config = { displaylogo: false, modeBarButtons, scrollZoom: false };
+  return Plotly.newPlot(plot, data, layout, passive ? { displayModeBar: false } : config);
+}
+
+function drawVisible() {
+  const visible = [...document.querySelectorAll("figure")].filter((element) => element.clientWidth);
+  return Promise.all(visible.map((element) => draw(element)));
+}

@@ -1,0 +1,28 @@
+// Matching what is typed to what is written, so that "top 8" finds "top-8" and "r2" finds "R²".
+
+// Plain lower-case words and numbers, each after a space.
+function plain(text) {
+  const bare = String(text).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  return ` ${(bare.match(/\p{L}+|\p{N}+/gu) ?? []).join(" ")} `;
+}
+
+// A word matches the start of a word. A number stays with the word before it, and matches whole.
+function termsOf(query) {
+  const terms = plain(query).match(/ \p{L}+(?: \p{N}+)*|(?: \p{N}+)+/gu) ?? [];
+  return terms.map((term) => (/\p{N}$/u.test(term) ? `${term} ` : term));
+}
+
+const hasTerms = (plainText, terms) => terms.every((term) => plainText.includes(term));
+
+// The points of a figure that a query names, such as a star: [{ trace, index, name }].
+function pointsNamed(figure, terms) {
+  if (terms.join("").trim().length < 3) return []; // or the first letter would ring half the sky
+  const found = new Map();
+  for (const trace of figure.data) {
+    if (!Array.isArray(trace.text) || !Array.isArray(trace.x) || trace.name === "true") continue;
+    trace.text.forEach((name, index) => {
+      if (hasTerms(plain(name), terms)) found.set(name, { trace, index, name });
+    });
+  }
+  return [...found.values()];
+}
