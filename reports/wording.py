@@ -102,10 +102,9 @@ def by_width(widths: Sequence[Result]) -> str:
 def sampling(result: Result) -> str:
     if result.looks is None:
         return ""
-    if result.looks == 1:
-        return "Sampled until decided: 1 look, at the first sample."
-    size = f"the last at {2 ** (result.looks - 1)} times the first sample"
-    return f"Sampled until decided: {result.looks} looks, {size}."
+    grown = f", the last at {2 ** (result.looks - 1)} times the first sample" * (result.looks > 1)
+    looks = counted(result.looks, "look")
+    return f"Sampled until decided: {looks}{grown}. The intervals allow for looking again."
 
 
 def fragility(result: Result) -> str:

@@ -13,7 +13,7 @@ from refute.harness.verdicts.claims import Claim, PublishedValue
 from refute.harness.verdicts.findings import Where
 from refute.harness.verdicts.reading import Reading, skipped
 from refute.harness.verdicts.results import CONTROLS, Result
-from refute.harness.verdicts.storable import storable, storable_figures
+from refute.harness.verdicts.storable import storable
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,9 @@ def measure(claim: Claim, subject: Subject, variant: str) -> Evaluation:
     try:
         if claim.slip:
             raise RefuteError(claim.slip)
+        _name_inputs(blank, claim, subject)
         layers = () if claim.where is Where.OUTPUT else subject.layers
-        blank = _identified(blank, claim, subject)
+        blank.revision = subject.revision
         evaluation = _measured(claim, subject, blank)
     except NotApplicable as reason:
         results = {layer: skipped(blank, layer, str(reason)) for layer in layers}
@@ -65,7 +66,9 @@ def measure(claim: Claim, subject: Subject, variant: str) -> Evaluation:
 
 
 def blank_result(claim: Claim, subject: Subject, variant: str) -> Result:
-    """A headline that is an error until something is measured."""
+    """A headline that is an error until something is measured. It needs nothing of the model."""
+    published_on = [model.repo for model in claim.published.models] if claim.published else []
+    is_published = subject.name in published_on and subject.source not in CONTROLS
     return Result(
         claim=claim.id,
         model=subject.name,
@@ -75,6 +78,7 @@ def blank_result(claim: Claim, subject: Subject, variant: str) -> Result:
         verdict="error",
         source=subject.source,
         profile=subject.settings.profile,
+        role="reproduction" if is_published else "generalisation",
     )
 
 
@@ -90,7 +94,7 @@ def _measured(claim: Claim, subject: Subject, blank: Result) -> Evaluation:
     reading = Reading(blank, finding, claim.where, subject, sample)
     headline = reading.headline()
     if not subject.verdicts_only:
-        headline.figures = storable_figures(finding.figures)
+        headline.figures = finding.draw(headline.at_layer)
     headline.remark = storable(str(claim.pack.deviations(study)), "")
     return Evaluation(headline, reading.layers())
 
@@ -117,12 +121,10 @@ def _no_way_out() -> Iterator[None]:
         raise RefuteError(f"The claim stopped with {kind}: {stop}. Return a Finding.") from stop
 
 
-def _identified(blank: Result, claim: Claim, subject: Subject) -> Result:
-    inputs = subject.once((claim.pack, "inputs"), lambda: claim.pack.name_inputs(subject))
-    published_on = [model.repo for model in claim.published.models] if claim.published else []
-    same = subject.name in published_on and subject.source not in CONTROLS
-    role = "reproduction" if same and not inputs.startswith("custom") else "generalisation"
-    return blank.model_copy(update={"revision": subject.revision, "inputs": inputs, "role": role})
+def _name_inputs(blank: Result, claim: Claim, subject: Subject) -> None:
+    blank.inputs = subject.once((claim.pack, "inputs"), lambda: claim.pack.name_inputs(subject))
+    if blank.inputs.startswith("custom"):
+        blank.role = "generalisation"
 
 
 def _shown(parameter: object) -> object:

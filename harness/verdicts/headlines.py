@@ -40,7 +40,7 @@ def _judged(check: Check, index: int) -> CheckResult:
         caveat=caveat,
         times_the_sample=factor,
         slack=rule.slack(value),
-        marks={} if isinstance(check.rule, Sequence) else rule.marks,
+        marks=rule.marks,
     )
 
 

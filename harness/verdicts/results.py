@@ -163,7 +163,10 @@ class Results(Record):
                 {k: v for k, v in facts.items() if v is not None}
             )
         for name, pack in other.packs.items():
-            self.packs.setdefault(name, pack).summaries |= pack.summaries
+            own = self.packs.setdefault(name, pack)
+            own.summaries |= pack.summaries
+            if pack.main and not own.main:  # the first is from before packs named any
+                self.packs[name] = pack.model_copy(update={"summaries": own.summaries})
 
 
 def read_results(path: Path) -> Results:
