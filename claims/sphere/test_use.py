@@ -15,7 +15,7 @@ from refute.harness import (
     weighted_mean,
 )
 
-SOURCE = "our addition: the paper leaves it open"
+SOURCE = "our addition, for an open question in §4"
 SUBSPACE = (
     " The subspace is fitted without the object, its constellation, and all within 15° of it. It "
     "is judged where position is decodable from the top 32 components."

@@ -63,6 +63,7 @@ class SkyWorld(World):
     recall_miss: float = 5  # degrees, of the wrong answers
     use: float = 0.5  # the share of a move over the sphere that the named constellation makes
     brittle: float = 0  # how much such a move blurs the answer, whichever way it goes
+    touchy: float = 0  # how much a move in any direction at all does
     output_alignment: float = 0.5  # of the names' output vectors with the sphere's directions
 
     def subject(self, settings: Settings) -> Subject:
@@ -103,7 +104,7 @@ class PlantedSky(Planted):
     def run(self, request: Request) -> list[Output]:
         world = self.world
         axes = code_axes(3, 3, self._quality(), world.spread)
-        reading = {"use": world.use, "brittle": world.brittle}
+        reading = {"use": world.use, "brittle": world.brittle, "touchy": world.touchy}
         return planted_answers(self.random(10), request, self._places, axes, **reading)
 
     def reading_cost(self, candidates: Sequence[str], after: str) -> int:
@@ -210,7 +211,9 @@ def _against(false: SkyWorld, rivals: Mapping[str, World], **hard: World) -> Sce
 _TYPE_ONLY = {"type and last word only": NO_POSITION}
 _NO_RELATION = {"one radius": ROUND, "noisy constellations": NOISY_CONSTELLATIONS}
 _PRODUCTS = _shapes("torus", "rolled sheet", "weak cylinder")
-_UNREAD = {"unused and brittle": replace(UNUSED, brittle=2), "lookup": replace(LOOKUP, use=0)}
+_UNREAD = {"unused and touchy": replace(UNUSED, touchy=2), "lookup": replace(LOOKUP, use=0)}
+# Removing this sphere does hurt, although no move over it is followed.
+_BRITTLE = {"unused and brittle": replace(UNUSED, brittle=2)}
 
 SCENARIOS = {
     "r2": _against(WEAK, {"flat chart": FLAT}),
@@ -223,7 +226,7 @@ SCENARIOS = {
         weak=WEAK,
     ),
     "irreducible": _against(SHAPES["cylinder"], _PRODUCTS, weak=WEAK),
-    "steering_moves_answer": _against(UNUSED, _UNREAD, weak=WEAK),
+    "steering_moves_answer": _against(UNUSED, _UNREAD | _BRITTLE, weak=WEAK),
     "ablation_hurts": _against(UNUSED, _UNREAD, weak=WEAK),
     "unembedding": _against(SkyWorld(output_alignment=-0.2), {"unrelated": UNUSED}, weak=WEAK),
     "strict_holdout": _against(LOOKUP, _TYPE_ONLY, weak=WEAK),

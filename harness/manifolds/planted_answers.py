@@ -20,6 +20,7 @@ def planted_answers(
     *,
     use: float,
     brittle: float = 0,
+    touchy: float = 0,
     knows: float = 1,
 ) -> list[Output]:
     """Answer a request for the names' probabilities, under edits that are each one `Add`.
@@ -33,6 +34,7 @@ def planted_answers(
         axes: [layers, d, width], how far the state moves for one unit of each coordinate.
         use: The share of a move along those axes that the believed position makes.
         brittle: How much such a move blurs the answer, whichever way it goes.
+        touchy: How much a move in any direction at all does.
         knows: 0 makes the answer the same for every item.
 
     Example:
@@ -55,7 +57,9 @@ def planted_answers(
             moves, layer = edit.values[:, :, 0] / scale, edit.layers[0]
             along = moves @ np.linalg.pinv(axes[layer])
             position = position + use * along + moves @ stray[layer]
-            sharpness = sharpness / (1 + brittle * np.square(along).sum(axis=-1, keepdims=True))
+            anywhere = np.square(moves).sum(axis=-1) / np.square(axes[layer]).sum(axis=-1).mean()
+            blur = brittle * np.square(along).sum(axis=-1) + touchy * anywhere
+            sharpness = sharpness / (1 + blur[..., None])
         distances = np.square(position[:, :, None] - named).sum(axis=-1)
         odds = np.exp([favour[name] for name in names] - sharpness * distances)
         found = _ON_NAMES * ratio(odds, odds.sum(axis=-1, keepdims=True))
