@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from refute.harness.analysis.shape_fits import linear_errors, region_errors
 from refute.harness.errors import RefuteError
 from refute.harness.manifolds.decoder import Decoder
-from refute.harness.stats.estimates import Bootstrap, numbered, weighted_mean
+from refute.harness.stats.estimates import numbered, weighted_mean
 from refute.harness.stats.rules import Check, Effect
 from refute.harness.support.arrays import Array
 from refute.harness.verdicts.results import Result
@@ -87,10 +87,10 @@ def contest(
         >>> Finding(contest(atlas, 32, sphere_rivals(atlas.places)))
     """
     labels = decoder.groups if groups is None else numbered(groups)
-    subject, seed = decoder.subject, decoder.subject.settings.seed
+    subject = decoder.subject
     positions = decoder.decoding(components, labels).positions
     folds = decoder.folds(labels, _FOLDS)
-    bootstrap = Bootstrap(labels, seed)
+    bootstrap = decoder.bootstrap_of(labels)
 
     def error(shape: Rival) -> Array:
         # A held-out error alone charges a flexible rival for fitting noise, so that a weak cylinder

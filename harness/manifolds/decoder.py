@@ -78,7 +78,7 @@ class Decoder:
         self.templates = self._all_templates[self._kept]
         if not self.templates:
             raise NotApplicable("it needs more templates")
-        self.bootstrap = Bootstrap(self.groups, subject.settings.seed)
+        self.bootstrap = self.bootstrap_of(self.groups)
         self._in_memory: dict[int, Array] = {}
 
     @cached_property
@@ -142,9 +142,6 @@ class Decoder:
 
         return self.subject.once((self, "ridge", components, labels.tobytes()), compute)
 
-    def _second_opinion(self, components: int) -> Decoding:
-        return self.ridge(components)
-
     def r2(self, components: int) -> Estimate:
         """Held-out R² at each layer, averaged over the coordinates."""
         return self.bootstrap.estimate(self.decoding(components).r2)
@@ -155,7 +152,7 @@ class Decoder:
         This check and the next two are refuted only where a ridge finds nothing either.
         """
         decoding, null = self._leave_each_out(components, self.groups), self._null(components)
-        found = self.decoding(components).r2, self._second_opinion(components).r2
+        found = self.decoding(components).r2, self.ridge(components).r2
         return [self._is_there(f"top-{components} R²", *found), significance(decoding.r2[0], null)]
 
     def is_decodable(self, components: int) -> Array:
@@ -164,7 +161,7 @@ class Decoder:
 
     def all_axes(self, components: int) -> Check:
         """R² above 0 in the direction of the coordinates that is decoded worst."""
-        found = self.decoding(components).worst_r2, self._second_opinion(components).worst_r2
+        found = self.decoding(components).worst_r2, self.ridge(components).worst_r2
         return self._is_there(f"top-{components} R² in the worst direction", *found)
 
     def generalises(self, groups: ArrayLike, components: int) -> Check:
@@ -174,14 +171,14 @@ class Decoder:
 
     def _is_there(self, name: str, least_squares: Array, ridge: Array) -> Check:
         second = Check("a tuned ridge's", self.bootstrap.estimate(ridge), SHARE)
-        found = self.bootstrap.estimate(least_squares)
-        # The allowance for the PCA is of first order, so with few items it can overshoot 1.
-        found = replace(found, high=np.minimum(found.high, 1))
-        return Check(name, found, SHARE, second_opinion=second)
+        return Check(name, self.bootstrap.estimate(least_squares), SHARE, second_opinion=second)
 
     def null_r2(self, components: int, quantile: float = 0.95) -> Array:
         """For each layer, a quantile of R² when the coordinates are dealt out at random."""
         return np.asarray(np.quantile(self._null(components), quantile, axis=0))
+
+    def bootstrap_of(self, groups: Array) -> Bootstrap:
+        return Bootstrap(groups, self.subject.settings.seed)
 
     def folds(self, groups: Array, count: int) -> Array:
         """[items]: a fold for each item, with whole groups dealt out at random."""

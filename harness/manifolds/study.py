@@ -1,25 +1,22 @@
 """The three questions about items on a shape: is it there, is it that shape, and is it used?"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from refute.harness.analysis.layer_fits import shuffled_null_r2
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.manifolds.closure import closure
 from refute.harness.manifolds.contest import Rival, contest
-from refute.harness.manifolds.decoder import ATLAS_CHOICES, MOST_COMPONENTS, Decoder
-from refute.harness.manifolds.decoding import Decoding
+from refute.harness.manifolds.decoder import ATLAS_CHOICES, Decoder
 from refute.harness.manifolds.items import Items
+from refute.harness.manifolds.mean_decoder import MeanDecoder
 from refute.harness.manifolds.shapes import Circle
 from refute.harness.manifolds.steering import Steering
 from refute.harness.manifolds.study_figures import study_figures
 from refute.harness.manifolds.subspace import Subspace
 from refute.harness.subjects.saved import SavedStates
 from refute.harness.subjects.subject import Subject
-from refute.harness.support.arrays import Array
 from refute.harness.support.templates import Template
 from refute.harness.verdicts.findings import Finding, Requirement
 from refute.harness.verdicts.headlines import holds_somewhere
@@ -39,8 +36,8 @@ _ITEMS_A_COMPONENT, _WIDEST = 4, 64
 class ManifoldStudy:
     """Some items, put to one subject. Each of its three methods returns a claim's `Finding`.
 
-    An item's state is its mean over the templates. It is decoded from one principal component for
-    every four items, and at most 64.
+    An item's state is its mean over the templates. A ridge regression decodes it, from as many
+    principal components as serve best inside the folds.
 
     Args:
         subject: A model, or saved states with their rows in the items' order.
@@ -72,11 +69,11 @@ class ManifoldStudy:
             count = subject.rows_for_each(len(items.names))
             templates = [Template(f"{index}: ", "") for index in range(count)]
         names, places = items.names, items.shape.coordinates
-        return _MeanDecoder(subject, names, places, templates, groups=items.groups, at=self._token)
+        return MeanDecoder(subject, names, places, templates, groups=items.groups, at=self._token)
 
     @cached_property
     def components(self) -> int:
-        """Few enough that least squares does not overfit the items outside the largest group."""
+        """For least squares and a circle's closure: one for every four items in a fit."""
         groups, dimensions = self.decoder.groups, self.items.shape.coordinates.shape[1]
         fitted = len(groups) - np.bincount(groups).max()
         wanted = np.clip((fitted + 1) // _ITEMS_A_COMPONENT, dimensions + 1, _WIDEST)
@@ -87,7 +84,7 @@ class ManifoldStudy:
         decoder, components = self.decoder, self.components
         return Finding(
             decoder.above_chance(components),
-            measures=decoder.decoding(components).curves | {"null": decoder.null_r2(components)},
+            measures=decoder.decoding(components).curves,
             details=self._details,
             sample=self._sample,
             figures_at=lambda layer: study_figures(decoder, self.items, components, layer),
@@ -129,25 +126,4 @@ class ManifoldStudy:
     @property
     def _details(self) -> dict[str, object]:
         shape, names = self.items.shape, self.items.names
-        return {"shape": shape.name, "items": len(names), "components": self.components}
-
-
-class _MeanDecoder(Decoder):
-    """One row for each item. Otherwise the templates would fill the few components there are."""
-
-    _null_fit = staticmethod(shuffled_null_r2)
-
-    def principal_scores(self, layer: int) -> Array:
-        from refute.harness.analysis.pca import principal_scores
-
-        options = {"states": self.means(layer), "components": MOST_COMPONENTS, **self._options}
-        return self.subject.remember(principal_scores, **options)["scores"]
-
-    def _second_opinion(self, components: int) -> Decoding:
-        """The width is our own choice, so a refutation must hold at every width."""
-        narrow = self.decoding(components)
-        uncut = replace(narrow, influence=np.zeros_like(narrow.influence))
-        return self._ridge(self.width, uncut, self.groups)
-
-    def _grid(self, rows: Array) -> Array:
-        return rows[:, None]
+        return {"shape": shape.name, "items": len(names)}

@@ -15,8 +15,8 @@ from refute.harness.verdicts.findings import Finding, Where
 from refute.harness.verdicts.results import Result
 
 STUDY_RULES = {
-    "decodable": "Held-out R² is above 0 (smallest effect 0.05), with permutation p ≤ 0.05 over "
-    "layers. It is refuted only if a tuned ridge finds nothing either.",
+    "decodable": "A tuned ridge's held-out R² is above 0 (smallest effect 0.05), with "
+    "permutation p ≤ 0.05 over layers. It is refuted only if least squares finds nothing either.",
     "shape": "At the layer of highest R², every axis is decodable, and the shape predicts the "
     "decoded positions better than each rival does. The lead is 1 for the perfect shape and 0 for "
     "a tie (smallest effect 0.25). A circle must also close at its weakest seam.",

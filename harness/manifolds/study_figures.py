@@ -18,7 +18,7 @@ _MOST_JOINED = 100  # beyond which the lines only make a thicket
 def study_figures(decoder: Decoder, items: Items, components: int, layer: int) -> list[Figure]:
     index = decoder.subject.layers.index(layer)
     decoded = decoder.decoding(components).positions[index]
-    where = f"top {components} components, layer {layer}"
+    where = f"layer {layer}"
     figures = [_decoded(items, decoded, where)]
     if decoder.width > 1:
         caption = (
