@@ -33,8 +33,9 @@ class _Model:
 def across_models(
     section: Section, headlines: Sequence[Result], layers: Layers
 ) -> list[plots.Figure]:
-    """For one variant. All models show one check: that which decided the most verdicts."""
-    deciding = Counter(name for result in headlines for name in check_names(result)[:1])
+    """For one variant. All models show one check: that which most often failed to hold."""
+    unmet = [result for result in headlines if result.checks and result.verdict != "holds"]
+    deciding = Counter(name for result in unmet or headlines for name in check_names(result)[:1])
     if not deciding:
         return []
     name = deciding.most_common(1)[0][0]
@@ -52,8 +53,13 @@ def across_models(
         if (check := named_check(result, name))
     ]
     figures = [*_by_depth(models), *_by_size(models), *_by_step(models)]
-    variant = wording.variant_words(headlines[0])
-    return [f | {"title": f"{f['title']}, {variant}"} for f in figures] if variant else figures
+    count = max(len(result.checks) for result in headlines)
+    for figure in figures:
+        if variant := wording.variant_words(headlines[0]):
+            figure["title"] += f", {variant}"
+        if count > 1:
+            figure["caption"] += f" This is one of {count} checks, which must all hold."
+    return figures
 
 
 def _colours(count: int) -> list[str]:

@@ -48,7 +48,7 @@ class Entry:
             slack = result.checks[0].slack if result.checks else 0.0
             return _STRONGEST_FIRST.index(result.verdict), unmet, -slack
 
-        return min(self.widths, key=weakness)
+        return min(reversed(self.widths), key=weakness)  # of equals, the widest
 
     @property
     def verdict_words(self) -> str:

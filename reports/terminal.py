@@ -8,7 +8,7 @@ from refute.reports import abstract, wording
 from refute.reports.outline import Entry, Row, Section, grouped, sections
 from refute.reports.sweeps import sweeps
 
-_INDENT = " " * 16  # of the statements, past the verdicts
+_VERDICT_WIDTH = 17
 
 
 def lines(results: Results, width: int) -> list[str]:
@@ -48,14 +48,11 @@ def _model(section: Section, subject: str) -> Iterator[tuple[str, str]]:
 
 def _entry(row: Row, entry: Entry) -> Iterator[tuple[str, str]]:
     result = entry.shown
-    name = wording.sentences(row.name, result.variant)
-    yield (
-        f"  {wording.verdict_name(result.verdict)}".ljust(len(_INDENT)),
-        f"{row.statement} [{name}]",
-    )
-    says_more = entry.verdict_words != wording.verdict_name(result.verdict)
-    verdicts = f"Verdict: {entry.verdict_words}." if says_more else ""
-    yield _INDENT, wording.sentences(wording.evidence(result), verdicts)
+    start = f"  {wording.verdict_words(result)} ".ljust(_VERDICT_WIDTH)
+    yield start, f"{row.statement} [{wording.sentences(row.name, result.variant)}]"
+    others = wording.by_width([other for other in entry.widths if other is not result])
+    widths = f"{others.capitalize()}." if others else ""
+    yield " " * len(start), wording.sentences(wording.evidence(result), widths)
 
 
 def _sweeps(section: Section) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result, number
+from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
 PARTIAL = "This run was stopped early, so these results are partial."
@@ -52,17 +52,12 @@ def rule(claim: ClaimInfo) -> str:
     return f"{claim.rule} Judged {where}. {whose}"
 
 
-def spread(check: CheckResult) -> str:
-    low, high = check.interval
-    return f"[{number(low)}, {number(high)}]" if low < high else ""
-
-
 def decided_by(result: Result) -> str:
     """The number that decided a verdict and what it had to be, or the reason that there is none."""
     check = quantity(result)
     if check is None:
         return result.reason
-    needs = f"; the claim needs it {check.rule}" if check.rule else ""
+    needs = f"; needs to be {check.rule}" if check.rule else ""
     return f"{check.name}: {check.reading}{needs}."
 
 

@@ -38,9 +38,7 @@ def figure_3d(title: str, traces: Sequence[Trace], axes: Sequence[str], caption:
     }
     scene |= {"aspectmode": "data", "camera": {"eye": {"x": 1.4, "y": 1.4, "z": 0.7}}}
     margin = dict.fromkeys("lrtb", 0)
-    return figure(
-        title, traces, caption=f"{caption} Drag to turn it.", scene=scene, margin=margin, height=420
-    )
+    return figure(title, traces, caption=caption, scene=scene, margin=margin, height=420)
 
 
 def line(name: str, x: Values, y: Values, **more: Any) -> Trace:

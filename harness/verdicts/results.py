@@ -36,11 +36,15 @@ class CheckResult(Record):
     marks: dict[str, float] = {}  # the rule's levels, for drawing
 
     @property
-    def reading(self) -> str:
+    def spread(self) -> str:
+        """The interval, unless it has no width beyond rounding error."""
         low, high = self.interval
-        spread = f" [{number(low)}, {number(high)}]" if low < high else ""
+        return "" if math.isclose(low, high) else f"[{number(low)}, {number(high)}]"
+
+    @property
+    def reading(self) -> str:
         place = "" if self.layer is None else f" at layer {self.layer}"
-        return f"{number(self.estimate)}{self.unit}{spread}{place}"
+        return f"{number(self.estimate)}{self.unit} {self.spread}".strip() + place
 
 
 class Rerun(Record):

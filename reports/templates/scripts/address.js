@@ -12,7 +12,7 @@ async function render() {
   document.body.ariaBusy = "true";
   applyFilters(wanted);
   showView(address().get("open"));
-  labelScales();
+  markRepeats();
   await drawVisible();
   document.body.ariaBusy = "false";
 }

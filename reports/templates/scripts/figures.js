@@ -3,7 +3,7 @@
 const FIGURES = JSON.parse(document.getElementById("figures").textContent);
 const FONT = getComputedStyle(document.body).getPropertyValue("--sans");
 const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
-const AXIS = { showgrid: false, zeroline: false, showline: true, ticks: "outside", automargin: true };
+const TALLEST_OPENING = 320;
 
 // Plotly reads markup in any string, and names come from users.
 function inert(value) {
@@ -20,16 +20,20 @@ function styled({ data, layout: own = {} }, width) {
     font: { family: FONT, size: 12, color: "#30343a" },
     colorway: PALETTE,
     legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
-    modebar: { orientation: "v", bgcolor: "#0000", color: "#999", activecolor: "#333" },
     paper_bgcolor: "#0000",
     plot_bgcolor: "#0000",
     ...own,
-    xaxis: { ...AXIS, ...own.xaxis },
-    yaxis: { ...AXIS, ...own.yaxis },
+    xaxis: styledAxis(own.xaxis),
+    yaxis: styledAxis(own.yaxis),
     width,
-    height: Math.min(own.height ?? 300, heightInProportion(own, width)),
+    height: Math.min(own.height ?? 320, heightInProportion(own, width)),
   };
   return inert({ data, layout });
+}
+
+function styledAxis(own = {}) {
+  const ruled = { showgrid: false, zeroline: false, showline: true, ticks: "outside", automargin: true };
+  return { ...ruled, ...own, title: { font: { size: 12 }, standoff: 8, ...own.title } };
 }
 
 // A map keeps its shape, so on a narrow page it needs less height.
@@ -67,9 +71,8 @@ function draw(element, { width = element.clientWidth, still = false } = {}) {
   const figure = storedFigure(element);
   const { data, layout } = styled(passive ? flatten(figure) : figure, width);
   if (passive) layout.dragmode = false; // a swipe then scrolls the page
-  const modeBarButtons = [[layout.scene ? "resetCameraDefault3d" : "resetScale2d"]];
-  const config = { displaylogo: false, modeBarButtons, scrollZoom: false };
-  return Plotly.newPlot(plot, data, layout, passive ? { displayModeBar: false } : config);
+  if (element.closest(".opening")) layout.height = Math.min(layout.height, TALLEST_OPENING);
+  return Plotly.newPlot(plot, data, layout, { displayModeBar: false, scrollZoom: false });
 }
 
 function drawVisible() {

@@ -48,14 +48,16 @@ function openWith(paper, model) {
   }
 }
 
-// A threshold's value is written once, above the first of the lines that share its scale.
-function labelScales() {
+// A quantity's name and a threshold's value are written once, on the first of a run of lines.
+function markRepeats() {
+  const markup = (selector, line) => all(selector, line).map((part) => part.outerHTML).join();
   for (const lines of all(".lines:not(.checks)")) {
-    let previous = null;
-    for (const strip of all(".line:not([hidden]) > .strip", lines)) {
-      const scale = all("text", strip).map((label) => label.outerHTML).join();
-      strip.parentElement.classList.toggle("new-scale", scale !== previous);
-      previous = scale;
+    let above = null;
+    for (const line of all("a.line:not([hidden])", lines)) {
+      const repeats = (selector) => above !== null && markup(selector, above) === markup(selector, line);
+      line.classList.toggle("ditto", repeats(".quantity"));
+      line.classList.toggle("new-scale", markup("text", line) !== "" && !repeats("text"));
+      above = line;
     }
   }
 }
