@@ -46,7 +46,11 @@ def closure(states: Array, angles: Array) -> Check:
 
 
 def _across_the_ends(centres: Array, places: Array) -> Estimate:
-    """By least squares over all pairs. Each place has its own offset, so an odd item is no seam."""
+    """By least squares over all pairs.
+
+    Each place has its own offset, so an odd item is no seam. Two more terms allow for an ellipse,
+    whose neighbours are closer at its tips.
+    """
     first, second = np.triu_indices(len(places), 1)
     distances = np.square(centres[:, first] - centres[:, second]).sum(axis=-1).T
     apart = places[second] - places[first]
@@ -54,7 +58,9 @@ def _across_the_ends(centres: Array, places: Array) -> Estimate:
     near = gap <= max(TURN / 6, TURN - np.ptp(places))
     kinds = np.column_stack([near & crosses, near & ~crosses, ~near & (gap < TURN / 3)])
     offsets = np.eye(len(places))[first] + np.eye(len(places))[second]
-    design = np.hstack([kinds * -(1 + np.cos(gap))[:, None], offsets])
+    sums = places[first] + places[second]
+    ellipse = np.column_stack([np.cos(sums), np.sin(sums)])
+    design = np.hstack([kinds * -(1 + np.cos(gap))[:, None], offsets, ellipse])
     solver, df = np.linalg.pinv(design), max(len(design) - design.shape[1], 1)
     fit = solver @ distances
     spread = np.sqrt(np.square(distances - design @ fit).sum(axis=0) / df)
