@@ -21,6 +21,10 @@ CLAIMS = {c.id: c for pack in packs_in("refute.claims") for c in suite(pack).cla
 UNDERPOWERED = dict.fromkeys(
     ["sphere.flat_chart", "earth.beats_rivals", "earth.globe"], ("holds", "inconclusive")
 )
+# Twelve items, and at times sixty, are too few to exclude a faint code; see docs/study.md.
+OFTEN_UNREFUTED = dict.fromkeys(
+    ["calendar.decodable", "calendar.shape", "study.decodable"], ("refuted", "inconclusive")
+)
 
 
 @cache
@@ -44,7 +48,7 @@ def test_a_claim_holds_where_true_and_is_refuted_where_false(name):
         return evaluate(claim, planted(world, scenario.layers, profile), variant).headline.verdict
 
     assert found(scenario.true) in UNDERPOWERED.get(name, ["holds"])
-    assert found(scenario.false) == "refuted"
+    assert found(scenario.false) in OFTEN_UNREFUTED.get(name, ["refuted"])
     for world in (scenario.noise, *scenario.rivals.values()):
         assert found(world) not in ("holds", "error"), world
     for world in scenario.hard.values():

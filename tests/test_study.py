@@ -162,6 +162,10 @@ def test_each_shape_holds_is_drawn_and_is_told_from_a_rival(shape, rival):
     assert planted("shape", shape=shape, rival=rival, unshape=1).verdict == "refuted"
 
 
+def test_enough_items_refute_a_code_that_is_not_there():
+    assert planted("decodable", items=500, r2=0).verdict == "refuted"
+
+
 def test_only_closure_tells_an_open_curve_from_a_circle():
     checks = planted("shape", rival="open curve", unshape=1).checks
     assert [check.name for check in checks if check.verdict != "holds"] == [

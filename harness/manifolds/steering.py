@@ -170,13 +170,14 @@ class Steering:
 
     def _edited(self, edits: Callable[[int], Array], sweep: tuple[int, ...]) -> tuple[Array, Array]:
         """The answers' positions, [sources, layers, *sweep, d], and the probability on names."""
+        layers = self.layers  # first, since it needs no forward pass
         if self.dependence.low[0] <= 0 or self.dependence.value[0] < 0.05:
             raise NotApplicable(
                 f"the model's answer to {self.template.fill('X')!r} is not shown to depend on the "
                 f"item's coordinates (slope {self.dependence.value[0]:.2f}), so there is none to "
                 "move; the first prompt that goes on after the name should ask for a nearby item"
             )
-        conditions = {n: [Add(n, self._decoder.at, edits(n))] for n in self.layers}
+        conditions = {n: [Add(n, self._decoder.at, edits(n))] for n in layers}
         outputs = self._subject.sweep(self._prompts, conditions, candidates=self._candidates)
         found = np.stack([output.probabilities for output in outputs.values()], axis=1)
         found = found.reshape(*found.shape[:2], *sweep, -1)
