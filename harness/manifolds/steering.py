@@ -18,6 +18,7 @@ from refute.harness.stats.rules import Check, Effect
 from refute.harness.support.arrays import Array, ratio, unit
 from refute.harness.verdicts import plots
 from refute.harness.verdicts.findings import Finding
+from refute.harness.verdicts.headlines import holds_somewhere
 from refute.harness.verdicts.samples import Sample
 
 _SOURCES = 48  # items whose prompts are edited
@@ -131,7 +132,8 @@ class Steering:
         # Nothing reads the name's own token after the last block.
         unread = None if self._decoder.at == "last" else self._subject.depth
         found = zip(self._subject.layers, self._decoder.is_decodable(self._components), strict=True)
-        if not (layers := [layer for layer, met in found if met and layer != unread]):
+        layers = [layer for layer, met in found if met and layer != unread]
+        if not (layers and holds_somewhere(self._decoder.above_chance(self._components))):
             raise NotApplicable("the coordinates are not shown to be decodable at a layer to edit")
         return layers
 
