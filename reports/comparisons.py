@@ -71,17 +71,17 @@ def _colours(count: int) -> list[str]:
 
 
 def _by_depth(models: list[_Model]) -> list[plots.Figure]:
-    traces, series = [], []
+    traces, values = [], []
     for model in models:
         if curve := model.curve:
             depth = model.facts.get("depth") or max(curve.checks)
             x = [layer / depth for layer in curve.checks]
             traces += curve.traces(model.name, x, model.colour, dash=_dash(model))
-            series.append(curve.estimates + curve.limits)
+            values += curve.estimates + curve.limits
     if not traces:
         return []
     xaxis = {"title": {"text": "depth, as a share of the blocks"}, "range": [0, 1]}
-    return [_figure("By depth", "Bands", traces, models, series, (0, 1), xaxis)]
+    return [_figure("By depth", "Bands", traces, models, (0, 1), xaxis, values)]
 
 
 def _dash(model: _Model) -> str:
@@ -108,7 +108,7 @@ def _by_size(models: list[_Model]) -> list[plots.Figure]:
         | {"textposition": ("middle left", "middle right")[index % 2]}
         for index, model in enumerate(sized)
     ]
-    return [_figure("By size", "Bars", traces, sized, _numbers(sized), ends, xaxis)]
+    return [_figure("By size", "Bars", traces, sized, ends, xaxis)]
 
 
 def _in_millions(count: int) -> str:
@@ -125,7 +125,7 @@ def _by_step(models: list[_Model]) -> list[plots.Figure]:
     steps, label = [model.facts["step"] for model in saved], "training step"
     trace = _estimates("estimate", saved, "step", plots.PALETTE[0], mode="lines+markers")
     ends, xaxis = (steps[0], steps[-1]), {"title": {"text": label}, "tickformat": "~s"}
-    figures = [_figure("By training step", "Bars", [trace], saved, _numbers(saved), ends, xaxis)]
+    figures = [_figure("By training step", "Bars", [trace], saved, ends, xaxis)]
     cells = [
         (str(model.facts["step"]), layer, check.estimate)
         for model in saved
@@ -148,12 +148,8 @@ def _along(fact: str, models: list[_Model]) -> list[_Model]:
     return sorted(known, key=lambda model: model.facts[fact]) if differ else []
 
 
-def _numbers(models: list[_Model]) -> list[list[float]]:
-    return [[model.check.estimate, *model.check.interval] for model in models]
-
-
 def _estimates(name: str, models: list[_Model], fact: str, colour: str, **more: Any) -> plots.Trace:
-    value, low, high = np.transpose(_numbers(models))
+    value, low, high = np.transpose([(m.check.estimate, *m.check.interval) for m in models])
     return plots.line(
         name,
         [model.facts[fact] for model in models],
@@ -171,15 +167,16 @@ def _figure(
     intervals: str,
     traces: list[plots.Trace],
     models: list[_Model],
-    series: list[list[float]],
     ends: tuple[float, float],
     xaxis: dict[str, Any],
+    curve_values: Sequence[float] = (),
 ) -> plots.Figure:
     """With the levels that all the models share, and a range that no outlier can stretch."""
     check = models[0].check
     marks = {k: v for k, v in check.marks.items() if all(m.check.marks.get(k) == v for m in models)}
-    low, high = readable_range(series, marks.values())
-    is_cut = any(not low <= value <= high for own in series for value in own)
+    low, high = readable_range([model.check for model in models], marks.values(), curve_values)
+    drawn = curve_values or [limit for model in models for limit in model.check.interval]
+    is_cut = not low <= min(drawn) <= max(drawn) <= high
     caption = f"{intervals} are 95% intervals." + " Far values are cut off." * is_cut
     return plots.figure(
         title,

@@ -43,10 +43,9 @@ class Entry:
     def shown(self) -> Result:
         """The width at which the claim did best. The others' verdicts always go beside it."""
 
-        def weakness(result: Result) -> tuple[int, int, float]:
+        def weakness(result: Result) -> tuple[int, int]:
             unmet = sum(check.verdict != "holds" for check in result.checks)
-            slack = result.checks[0].slack if result.checks else 0.0
-            return _STRONGEST_FIRST.index(result.verdict), unmet, -slack
+            return _STRONGEST_FIRST.index(result.verdict), unmet
 
         return min(reversed(self.widths), key=weakness)  # of equals, the widest
 
@@ -100,10 +99,9 @@ class Row:
     @cached_property
     def _folded(self) -> list[Entry]:
         def fold(result: Result) -> tuple[str, str]:
-            is_width = result.params.keys() == {"components"}
-            return result.subject, "" if is_width else result.variant
+            return result.subject, "" if _width(result) else result.variant
 
-        return [Entry(widths) for widths in grouped(self.results, fold).values()]
+        return [Entry(sorted(own, key=_width)) for own in grouped(self.results, fold).values()]
 
 
 class Section:
@@ -178,6 +176,12 @@ class Section:
     def _rank(self, own: list[Result]) -> tuple[int, int, int]:
         facts = self.facts(own[0].subject)
         return min(map(Standing.of, own)), -(facts.get("parameters") or 0), facts.get("step") or 0
+
+
+def _width(result: Result) -> int:
+    """Its number of principal components, if that is all that its variant sets. Otherwise 0."""
+    width = result.params.get("components")
+    return width if isinstance(width, int) and len(result.params) == 1 else 0
 
 
 def sections(results: Results) -> list[Section]:

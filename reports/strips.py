@@ -51,19 +51,19 @@ def published_value(result: Result, check: CheckResult) -> float | None:
     return result.comparison.value if result.comparison and is_first else None
 
 
-def strip(check: CheckResult, result: Result, among: Sequence[Result] = ()) -> Strip:
-    """On one scale with those of `among` that were held to the same levels."""
-    alike = [(check, result)] + [
-        (other, peer)
-        for peer in among
-        if peer is not result
-        and (other := wording.quantity(peer))
-        and (other.marks, other.unit) == (check.marks, check.unit)
-    ]
+def strip(check: CheckResult, result: Result, peers: Sequence[Result] = ()) -> Strip:
+    """On one scale with the checks that have the same levels.
+
+    Those are looked for among the checks that decided `peers`, or else among the result's own.
+    """
+    if peers:
+        others = [(wording.quantity(peer), peer) for peer in peers if peer is not result]
+    else:
+        others = [(own, result) for own in result.checks if own is not check]
+    alike = [(check, result)]
+    alike += [(c, r) for c, r in others if c and (c.marks, c.unit) == (check.marks, check.unit)]
     published = [value for c, r in alike if (value := published_value(r, c)) is not None]
-    low, high = readable_range(
-        [(c.estimate, *c.interval) for c, _ in alike], [*check.marks.values(), *published]
-    )
+    low, high = readable_range([c for c, _ in alike], [*check.marks.values(), *published])
 
     def at(value: float) -> float:
         return round(min(max(100 * (value - low) / (high - low), 0), 100), 1)

@@ -1,22 +1,25 @@
-"""The results file, the reports made from it, and the page in a real browser."""
+"""The results file, and the reports made from it. test_page.py has the page in a browser."""
 
 import csv
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import tiny
-from refute.fixtures import cli
+import made_up
+from made_up import HOSTILE
+from refute.harness import PublishedValue, RefuteError
 from refute.harness.verdicts.results import Result, Results, read_results
+from refute.reports import abstract, terminal
 from refute.reports.markdown import render_markdown
+from refute.reports.merge import merge
+from refute.reports.outline import sections
 from refute.reports.spreadsheet import render_csv
+from refute.reports.strips import belies_its_picture, strip
+from refute.reports.sweeps import sweeps
 
-HOSTILE = "=<bos><!--<script>|*x*_<img src=x onerror=alert(1)>"
 FORMAT_1 = {
     "format": 1,
     "run": {},
@@ -116,96 +119,151 @@ def test_names_stay_text_in_markdown_and_csv():
 
     results = read_results(Path(saved("a.json", model=HOSTILE)))
     page = MarkdownIt("commonmark").enable("table").render(render_markdown(results))
-    assert f"<th>{escape(HOSTILE)}</th>" in page
+    assert f"<td>{escape(HOSTILE)}</td>" in page
     (row,) = csv.DictReader(render_csv(results).splitlines())
     assert (row["model"], row["low"]) == (f"'{HOSTILE}", "0.15")
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    """Two checkpoints, with hostile names for them and for an object."""
-    from refute.claims.sphere.catalogue import DATA
-
-    folder = tmp_path_factory.mktemp("report")
-    lines = (DATA / "objects.csv").read_text(encoding="utf-8").splitlines()
-    objects = "\n".join([lines[0], *lines[1::6]]).replace("Sirius", "</script><b>Sirius</b>")
-    (folder / "o.csv").write_text(objects)
-    models = [tiny.save(folder / f"{HOSTILE}-step{step}", seed=step) for step in (1, 2)]
-    arguments = ["run", "-k", "sphere and (r2 or rises or recall)", "-p", "no:benchmark", "-s"]
-    arguments += [f"--model={model}" for model in models] + [f"--objects={folder / 'o.csv'}"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        cli.main([*arguments, "--activation-cache=cache"])
-    return folder / "reports/latest/index.html"
+def as_text(results):
+    """The terminal, the Markdown and the CSV, each on one line and without Markdown's escapes."""
+    texts = "\n".join(terminal.lines(results, 80)), render_markdown(results), render_csv(results)
+    return [" ".join(text.replace("\\", "").split()) for text in texts]
 
 
-def test_a_report_names_no_folder(report):
-    for path in report.parent.iterdir():
-        assert str(report.parents[3]) not in path.read_text(encoding="utf-8")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (program and driver):
-        pytest.skip("chromium and chromedriver are not on PATH")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    flags = ["headless", "no-first-run", "disable-background-networking", "disable-sync"]
-    flags += ["disable-component-update", "disable-quic", "enable-unsafe-swiftshader"]
-    flags += ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    for flag in flags:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
-        yield session
-
-
-def test_the_page_in_a_browser(report, browser):
-    from selenium.webdriver import ActionChains, Keys
-    from selenium.webdriver.support.wait import WebDriverWait
-
-    def find(selector):
-        return [
-            item for item in browser.find_elements("css selector", selector) if item.is_displayed()
-        ]
-
-    def drawn(name):
-        WebDriverWait(browser, 60).until(
-            lambda _: find("dialog") and find("dialog")[0].get_attribute("data-drawn") == name
+def test_every_format_has_the_same_words():
+    for text in as_text(made_up.report()):
+        assert "Generic prompts leave almost nothing." in text
+        assert "the gap: 0.021 [-0.029, 0.071]; needs to be at least 0.05." in text
+        assert (
+            "Published 0.557 (read off Figure 2a), ours 0.566. They agree to within 0.02." in text
         )
-        return [heading.text for heading in find("figure h3")]
 
-    browser.get(report.as_uri())
-    assert len(find(".cell")) == 6
-    assert find("thead th[data-subject]")[0].text == f"{HOSTILE}-step1"
 
-    find("[name=claim]")[0].send_keys("r2", Keys.TAB, "step2")
-    assert browser.current_url.endswith("#claim=r2&model=step2")
-    browser.refresh()
-    (cell,) = find(".cell")
-
-    cell.send_keys(Keys.ENTER)
-    assert "The decoded sphere" in drawn(f"sphere.r2 on {HOSTILE}-step2")
-    assert "refute run -k" in find("pre")[0].text
-    names = browser.execute_script(
-        "return document.querySelectorAll('.js-plotly-plot')[1].data.flatMap(t => t.text)"
+@pytest.mark.parametrize(
+    ("precision", "measured", "words", "agrees"),
+    [
+        (0, 8, "They agree exactly.", "True"),
+        (0, 7, "They do not agree: they differ by 1.", "False"),
+        (0.5, 9, "They do not agree: they differ by 1, and 0.5 is allowed.", "False"),
+    ],
+)
+def test_a_reproduction_says_whether_the_numbers_agree(precision, measured, words, agrees):
+    comparison = PublishedValue(8, precision, "Table 1").beside(measured)
+    result = made_up.headline("a", "m", measured, role="reproduction", comparison=comparison)
+    results = Results(results=[result])
+    for text in as_text(results):
+        assert f"Published 8 (Table 1), ours {measured}. {words}" in text
+    (row,) = csv.DictReader(render_csv(results).splitlines())
+    assert (row["published_value"], float(row["measured"]), row["agrees"]) == (
+        "8.0",
+        measured,
+        agrees,
     )
-    assert "&lt;/script>&lt;b>Sirius&lt;/b>" in names
-    ActionChains(browser).send_keys(Keys.ESCAPE).perform()
-    WebDriverWait(browser, 10).until(lambda _: "open=" not in browser.current_url)
-    assert browser.switch_to.active_element == cell
 
-    browser.get(f"{report.as_uri()}#verdict=not_applicable&open=sphere.r2")
-    assert drawn("sphere.r2") == ["By depth", "Headline by training step", "Step by layer"]
-    assert [row.get_attribute("data-claim") for row in find("tr[data-claim]")] == ["sphere.recall"]
 
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    urls = [
-        e["params"]["request"]["url"] for e in events if e["method"] == "Network.requestWillBeSent"
-    ]
-    assert report.as_uri() in urls
-    assert not [url for url in urls if url.startswith(("http", "ws"))]
+def test_folding_widths_hides_no_verdict():
+    on_terminal, in_markdown, _ = as_text(made_up.report())
+    assert "Refuted in top 8." in on_terminal
+    assert "✓ holds in top 32; refuted in top 8" in in_markdown
+
+
+def test_variants_that_are_not_widths_keep_a_line_each():
+    both = [made_up.headline("a", "m", 0.9, variant=name, params={"of": name}) for name in "xy"]
+    ((row,),) = [section.rows for section in sections(Results(results=both))]
+    assert [entry.shown.variant for entry in row.entries] == ["x", "y"]
+
+
+def test_a_pack_without_main_claims_or_a_summary_still_has_a_finding():
+    results = made_up.report()
+    results.packs["sky"].main, results.packs["sky"].summaries = [], {}
+    (section,) = sections(results)
+    assert [row.name for row in section.main] == ["axes", "chart", "generic", "map"]
+    assert abstract.finding(section, "lab/small") == (
+        "The claim “Position is decodable along three axes” holds (top 32). "
+        "The claim “A flat chart gets no weight” holds."
+    )
+
+
+def test_a_paper_opens_with_its_own_model_or_the_largest_whatever_they_found():
+    def lead(**more):
+        found = [made_up.headline("a", "small", 0.9, **more), made_up.headline("a", "large", 0.1)]
+        sizes = {"small": {"parameters": 1}, "large": {"parameters": 2}}
+        return sections(Results(results=found, subjects=sizes))[0].lead
+
+    assert (lead(), lead(role="reproduction")) == ("large", "small")
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ((0.1, 0.9, 0.9), "First holds at step 500, and at every later one."),
+        ((0.1, 0.9, 0.1), "First holds at step 500, but not at step 1000."),
+        ((0.1, 0.5, 0.9), "First holds at step 1000, the last."),
+        ((0.9, 0.9, 0.9), "Already holds at step 20, and at every later one."),
+        ((0.1, 0.1, 0.5), "Holds at none of 3 checkpoints, from step 20 to 1000."),
+    ],
+)
+def test_a_sweep_says_when_a_claim_first_holds(values, words):
+    results = made_up.sweep(dict(zip((20, 500, 1000), values, strict=True)))
+    results.results.reverse()
+    assert all(words in text for text in as_text(results)[:2])
+
+
+def test_two_training_runs_are_two_sweeps():
+    runs = {run: made_up.sweep({1: 0.1, 2: last}, run) for run, last in (("a", 0.9), ("b", 0.1))}
+    (section,) = sections(merge(runs))
+    found = {sweep.name: sweep.first_held for sweep in sweeps(section, section.rows[0])}
+    assert found == {"a-step*": 2, "b-step*": None}
+
+
+def test_a_strip_puts_an_interval_on_the_right_side_of_its_threshold():
+    peers = [made_up.headline("a", "m", v) for v in (0.9, 0.5, -500)]
+    first, second, third = (strip(result.checks[0], result, peers) for result in peers)
+    threshold = first.thresholds["0.5"]
+    assert first.wanted == second.wanted == (threshold, 100)
+    assert second.interval[0] < threshold < second.interval[1] < first.interval[0] - 30
+    assert third.interval == (0, 0)
+
+
+def test_a_miss_that_is_no_refutation_says_why():
+    missed, straddling = (made_up.headline("a", "m", value) for value in (0.1, 0.5))
+    for result in (missed, straddling):
+        result.verdict = result.checks[0].verdict = "inconclusive"
+        result.checks[0].caveat = "Our sample is small."
+    assert [*map(belies_its_picture, (missed, straddling))] == ["Our sample is small.", ""]
+
+
+@pytest.mark.parametrize("rerun_first", [False, True])
+@pytest.mark.parametrize(
+    ("usual", "rerun"),
+    [("lab/m", f"lab/m@{'c' * 40}"), ("lab/m@step5", f"lab/m@{'c' * 40}"), ("a:final", "final")],
+)
+def test_a_rerun_merges_into_its_column_and_keeps_the_summary(usual, rerun, rerun_first):
+    def run(model, claims, summary):
+        found = [made_up.headline(claim, model, 0.9, revision="c" * 40) for claim in claims]
+        pack = {"title": "Sky", "summaries": {model: summary}}
+        return Results(results=found, packs={"sky": pack}, subjects={model: {"depth": 2}})
+
+    runs = [("whole", run(usual, "ab", "Both hold.")), ("rerun", run(rerun, "a", "One holds."))]
+    merged = merge(dict(runs[::-1] if rerun_first else runs))
+    assert [(r.claim, r.model) for r in merged.results] == [("sky.a", usual), ("sky.b", usual)]
+    assert (merged.packs["sky"].summaries, [*merged.subjects]) == ({usual: "Both hold."}, [usual])
+
+
+def test_another_commit_of_a_model_keeps_its_own_column():
+    names = {"lab/m": "a" * 40, f"lab/m@{'b' * 40}": "b" * 40}
+    runs = {
+        n: Results(results=[made_up.headline("a", n, 0.9, revision=r)]) for n, r in names.items()
+    }
+    assert [result.model for result in merge(runs).results] == [*names]
+
+
+def test_a_claim_that_lacked_its_inputs_gives_way_to_a_run_that_had_them():
+    skipped = Result(claim="sky.b", model="m", layer=None, verdict="not_applicable", inputs="none")
+    first = Results(results=[made_up.headline("a", "m", 0.9), skipped])
+    merged = merge({"1": first, "2": Results(results=[made_up.headline("b", "m", 0.9)])})
+    assert [result.verdict for result in merged.results] == ["holds", "holds"]
+    with pytest.raises(RefuteError, match="the inputs of m"):
+        merge(
+            {"1": first, "2": Results(results=[made_up.headline("c", "m", 0.9, inputs="custom")])}
+        )

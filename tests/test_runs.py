@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import weakref
@@ -12,8 +13,11 @@ from xml.etree import ElementTree
 import pytest
 
 import tiny
+from claim_files import MODEL, write
 from refute.claims.beliefs import protocol
 from refute.fixtures.scheduling import worker_environment
+from refute.harness import RefuteError
+from refute.harness.verdicts.results import read_results
 
 ROOT = Path(__file__).parents[1]
 
@@ -56,12 +60,14 @@ def test_a_refutation_is_red_until_it_is_recorded(llama, small_sky, refute, load
     assert "1 failed" in first.output  # the headline; misses at layers are only points on a curve
     cases = list(ElementTree.parse("junit.xml").iter("testcase"))
     assert [len(case.findall("failure")) for case in cases] == [1, 0, 0, 0, 0]
-    assert "1 failed" in (rerun := refute(*arguments, "--lf").output)
-    assert "not met at this layer" in first.output
-    assert "not met at this layer" not in rerun
+    assert "1 failed" in refute(*arguments, "--lf").output
+    assert len(list(ElementTree.parse("junit.xml").iter("testcase"))) == 1
     assert refute(*arguments, "--record").status == 0
     again = refute(*arguments)
-    assert (again.status, "1 refuted as expected" in again.output) == (0, True)
+    assert again.status == 0
+    # The last line counts verdicts, and none of the layers.
+    assert re.search(r"= \d+ deselected, 1 refuted as expected in", again.output)
+    assert "1 not met at this layer" in refute(*arguments, "-k", "r2 and L01").output
     assert loads == ["tiny-llama"]
     (headline,) = again.headlines
     assert headline["inputs"].startswith("custom")
@@ -81,8 +87,38 @@ def test_selecting_items_cannot_change_a_verdict(llama, small_sky, refute):
 def test_the_rerun_command_reruns_that_cell(small_sky, refute):
     tiny.save("it's mine")
     cell = refute("run", "--model=it's mine", *small_sky, "--seed=3", "-k", "all_axes").headlines[1]
+    shutil.copytree("reports/latest", "whole")
     (again,) = refute(*shlex.split(cell["rerun"])[1:]).headlines
     assert (again["variant"], again["interval"]) == (cell["variant"], cell["interval"])
+    assert refute("report", "whole", "reports/latest", "-o", "merged").status == 0
+    whole, merged = (read_results(Path(name)) for name in ("whole", "merged"))
+    assert (merged.results, merged.packs) == (whole.results, whole.packs)
+
+
+def test_figures_are_drawn_at_the_layer_that_was_judged(refute):
+    drawn = "lambda layer: [plots.figure(f'At {layer}', [])]"
+    line = f"return near([0.6, 0.9, 0.7], figures_at={drawn}, figures=[plots.figure('All', [])])"
+    (headline,) = refute("run", write(a=line, where="SOME"), MODEL).headlines
+    assert [figure["title"] for figure in headline["figures"]] == ["At 1", "All"]
+    (headline,) = refute("run", write("test_b.py", b=line, where="EVERY"), MODEL).headlines
+    assert headline["figures"][0]["title"] == "At 0"
+
+
+def test_a_published_model_that_fails_to_load_is_an_error_among_the_reproductions(
+    refute, monkeypatch
+):
+    def refuse(*_):
+        raise RefuteError("It is gated.")
+
+    monkeypatch.setattr("refute.harness.models.hub.fetch_metadata", refuse)
+    run = refute("run", "--model=Qwen/Qwen3-32B", "-k", "r2 or all_axes_top8")
+    found = {(r["claim"], r["verdict"], r["role"]) for r in run.headlines}
+    assert found == {
+        ("sphere.r2", "error", "reproduction"),
+        ("sphere.all_axes", "error", "generalisation"),  # the paper does not make this claim
+    }
+    said = " ".join(run.output.split())
+    assert "Reproductions, on 1 model that the paper used: 1 not measured." in said
 
 
 @pytest.mark.parametrize(

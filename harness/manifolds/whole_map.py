@@ -8,7 +8,7 @@ from refute.harness.verdicts.plots import Figure, Trace, figure, line, points
 
 _INK = "#30343a"
 _MOST_NAMED = 14
-_NAME_BOX = np.array([0.62, 0.17])  # the room that a name needs, on a map of 4 by 2
+_NAME_BOX = np.array([0.7, 0.19])  # the room that a name needs, on a map of 4 by 2
 # It ends as it starts, since longitude does.
 _HUES = ("#7b4fa3", "#2f6fba", "#1fa39a", "#7fae2f", "#e3a11c", "#d6483b", "#7b4fa3")
 
@@ -17,7 +17,8 @@ def whole_map(names: Array, true: Array, decoded: Array, where: str, *, sky: boo
     """`true` and `decoded` are [places, 3], with the places most worth naming first."""
     flip = np.array([-1 if sky else 1, 1])
     start, end = _hammer(*to_angles(true)) * flip, _hammer(*to_angles(decoded)) * flip
-    named = _with_room(end)
+    is_above = end[:, 1] >= start[:, 1]  # a name goes on the side away from its line
+    named = _with_room(end + np.outer(np.where(is_above, 1, -1), [0, _NAME_BOX[1] / 2]))
     dots = {
         "size": 7 if len(names) < 400 else 4,
         "color": to_angles(true)[0],
@@ -39,7 +40,7 @@ def whole_map(names: Array, true: Array, decoded: Array, where: str, *, sky: boo
             names[named],
             mode="markers+text",
             marker={"size": 4, "color": _INK},
-            textposition=np.where(end[named, 1] >= start[named, 1], "top center", "bottom center"),
+            textposition=np.where(is_above[named], "top center", "bottom center"),
             textfont={"size": 12, "color": "#000", "shadow": "0 0 3px #fff, 0 0 3px #fff"},
             cliponaxis=False,
         ),
@@ -49,7 +50,7 @@ def whole_map(names: Array, true: Array, decoded: Array, where: str, *, sky: boo
     return figure(
         "The decoded sky" if sky else "The decoded map",
         traces,
-        caption=f"Each dot is a held-out prediction ({where}). Its colour is its true "
+        caption=f"Each dot is the direction of a held-out prediction ({where}). Its colour is its true "
         f"{longitude}, so a dot that is in place matches the meridians near it. A line joins each "
         "named dot to a ring at its true position.",
         xaxis={**hidden, "range": [-2.04, 2.04]},

@@ -111,8 +111,9 @@ class Evaluations:
 
     def __repr__(self) -> str:
         lines = [f"On {self.headline.subject}:"]
-        for name, verdict, reason in self._rows():
-            lines += textwrap.wrap(f"{name}: {verdict}. {reason}", 100, subsequent_indent="    ")
+        for name, statement, verdict, reason in self._rows():
+            text = f"{name}: {verdict}. {reason} The claim: {statement}"
+            lines += textwrap.wrap(text, 100, subsequent_indent="    ")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -120,7 +121,7 @@ class Evaluations:
             start = f'<{tag} style="text-align: left">'
             return f"<tr>{''.join(f'{start}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-        head = row("th", ["claim", f"on {self.headline.subject}", "evidence"])
+        head = row("th", ["name", "claim", f"on {self.headline.subject}", "evidence"])
         return f"<table>{head}{''.join(row('td', cells) for cells in self._rows())}</table>"
 
     def _ipython_display_(self) -> None:
@@ -130,10 +131,11 @@ class Evaluations:
             title = f"Figure: {drawn.layout.title.text}"
             display({"text/plain": title, _PLOTLY: drawn.to_dict()}, raw=True)
 
-    def _rows(self) -> Iterator[tuple[str, str, str]]:
-        for result in self.headlines:
-            evidence = f"{result.reason} {result.note}".strip()
-            yield result.title.partition(".")[2], result.verdict.replace("_", " "), evidence
+    def _rows(self) -> Iterator[tuple[str, str, str, str]]:
+        for claim, evaluation in self.parts:
+            result = evaluation.headline
+            name, verdict = result.title.partition(".")[2], result.verdict.replace("_", " ")
+            yield name, claim.info.statement, verdict, f"{result.reason} {result.note}".strip()
 
 
 _PLOTLY = "application/vnd.plotly.v1+json"  # which Jupyter and VS Code draw with no network

@@ -37,9 +37,9 @@ class CheckResult(Record):
 
     @property
     def spread(self) -> str:
-        """The interval, unless it has no width beyond rounding error."""
+        """The interval, unless it is too narrow for three figures to show."""
         low, high = self.interval
-        return "" if math.isclose(low, high) else f"[{number(low)}, {number(high)}]"
+        return "" if math.isclose(low, high, rel_tol=1e-3) else f"[{number(low)}, {number(high)}]"
 
     @property
     def reading(self) -> str:

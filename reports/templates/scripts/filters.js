@@ -34,6 +34,7 @@ function applyFilters(wanted) {
     if (openedByFilter.has(group)) group.open = isFiltered;
   }
   if (!isFiltered) openedByFilter.clear();
+  for (const link of all("[data-jump]")) link.hidden = document.getElementById(link.dataset.jump).hidden;
   for (const paper of all(".paper")) openWith(paper, wanted.model);
   document.getElementById("nothing").hidden = Boolean(document.querySelector(".paper:not([hidden])"));
 }
@@ -51,13 +52,13 @@ function openWith(paper, model) {
 // A quantity's name and a threshold's value are written once, on the first of a run of lines.
 function markRepeats() {
   const markup = (selector, line) => all(selector, line).map((part) => part.outerHTML).join();
-  for (const lines of all(".lines:not(.checks)")) {
-    let above = null;
-    for (const line of all("a.line:not([hidden])", lines)) {
-      const repeats = (selector) => above !== null && markup(selector, above) === markup(selector, line);
+  for (const lines of all(".lines")) {
+    let above = []; // the line above on the screen, and those after it that only paper shows
+    for (const line of all(".line:not([hidden], .headings > *)", lines)) {
+      const repeats = (part) => above.length > 0 && above.every((other) => markup(part, other) === markup(part, line));
       line.classList.toggle("ditto", repeats(".quantity"));
       line.classList.toggle("new-scale", markup("text", line) !== "" && !repeats("text"));
-      above = line;
+      above = line.closest(".minor") ? [...above, line] : [line];
     }
   }
 }

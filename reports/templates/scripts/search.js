@@ -15,11 +15,12 @@ function termsOf(query) {
 const hasTerms = (plainText, terms) => terms.every((term) => plainText.includes(term));
 
 // The points of a figure that a query names, such as a star: [{ trace, index, name }].
+// Of several with one name, it is the one that is drawn on top.
 function pointsNamed(figure, terms) {
   if (terms.join("").trim().length < 3) return []; // or the first letter would ring half the sky
   const found = new Map();
   for (const trace of figure.data) {
-    if (!Array.isArray(trace.text) || !Array.isArray(trace.x) || trace.name === "true") continue;
+    if (!Array.isArray(trace.text) || !Array.isArray(trace.x)) continue;
     trace.text.forEach((name, index) => {
       if (hasTerms(plain(name), terms)) found.set(name, { trace, index, name });
     });
