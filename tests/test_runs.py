@@ -67,11 +67,11 @@ def test_a_refutation_is_red_until_it_is_recorded(llama, small_sky, refute, load
     assert again.status == 0
     # The last line counts verdicts, and none of the layers.
     assert re.search(r"= \d+ deselected, 1 refuted as expected in", again.output)
-    assert "1 not met at this layer" in refute(*arguments, "-k", "r2 and L01").output
     assert loads == ["tiny-llama"]
     (headline,) = again.headlines
     assert headline["inputs"].startswith("custom")
     assert headline["params"] == {"components": 8}
+    assert "1 not met at this layer" in refute(*arguments, "-k", "r2 and L01").output
 
 
 def test_selecting_items_cannot_change_a_verdict(llama, small_sky, refute):

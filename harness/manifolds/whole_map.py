@@ -50,9 +50,9 @@ def whole_map(names: Array, true: Array, decoded: Array, where: str, *, sky: boo
     return figure(
         "The decoded sky" if sky else "The decoded map",
         traces,
-        caption=f"Each dot is the direction of a held-out prediction ({where}). Its colour is its true "
-        f"{longitude}, so a dot that is in place matches the meridians near it. A line joins each "
-        "named dot to a ring at its true position.",
+        caption=f"Each dot is the direction of a held-out prediction ({where}). Its colour is its "
+        f"true {longitude}, so a dot that is in place matches the meridians near it. A line joins "
+        "each named dot to a ring at its true position.",
         xaxis={**hidden, "range": [-2.04, 2.04]},
         yaxis={**hidden, "range": [-1.04, 1.04], "scaleanchor": "x"},
         showlegend=False,
