@@ -15,16 +15,19 @@ def summary(section: Section, subject: str) -> list[str]:
     if own := section.info.summaries.get(subject, "").strip():
         return _SENTENCE_BREAK.split(own)
     found = [
-        f"The claim “{row.statement.removesuffix('.')}” {_OUTCOMES[result.verdict]}{_in(result)}."
+        _outcome(row.statement, entry.shown)
         for row in section.only(subject).main
-        for result in (entry.shown for entry in row.entries)
-        if result.verdict in _OUTCOMES
+        for entry in row.entries
+        if entry.shown.verdict in _OUTCOMES
     ]
     return found or ["No claim was measured."]
 
 
-def _in(result: Result) -> str:
-    return f" ({wording.variant_words(result)})" if result.variant else ""
+def _outcome(statement: str, result: Result) -> str:
+    variant = f" ({wording.variant_words(result)})" if result.variant else ""
+    check = wording.quantity(result)
+    why = f": {check.name} is {check.reading}" if check else ""
+    return f"The claim “{statement.removesuffix('.')}” {_OUTCOMES[result.verdict]}{variant}{why}."
 
 
 def finding(section: Section, subject: str) -> str:
@@ -49,11 +52,11 @@ def _count(section: Section, standing: Standing, results: list[Result]) -> str:
     opening = {
         Standing.REPRODUCTION: f"Reproductions, on {models} that the paper used",
         Standing.GENERALISATION: f"{'Generalisations' if limit else 'Tests'} on {models}{limit}",
-        Standing.OWN_INPUTS: f"On your own inputs and {models}{limit}",
+        Standing.OWN_INPUTS: f"Your own inputs, on {models}{limit}",
         Standing.CONTROL: "Controls, in which no structure is expected",
     }[standing]
     agree = [result.comparison.agrees for result in results if result.comparison]
-    numbers = f"Ours agree with {sum(agree)} of {wording.counted(len(agree), 'published number')}."
+    numbers = f"Published numbers that ours agree with: {sum(agree)} of {len(agree)}."
     return wording.sentences(f"{opening}: {wording.tally(results)}.", numbers if agree else "")
 
 

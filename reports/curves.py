@@ -68,7 +68,7 @@ def axis_label(check: CheckResult) -> str:
     return f"{check.name} ({check.unit.strip()})" if check.unit else check.name
 
 
-def level(name: str, x: Sequence[float], y: Sequence[float]) -> plots.Trace:
+def level(name: str, x: Sequence[float], y: Sequence[float | None]) -> plots.Trace:
     """One of a rule's levels."""
     dash = "dot" if name == "no effect" else "dash"
     return plots.line(name, x, y, line={"color": INK, "dash": dash, "width": 1.2}, hoverinfo="skip")
@@ -82,7 +82,7 @@ def by_layer(headline: Result, layers: Sequence[Result]) -> list[plots.Figure]:
         return []
     x, checks = list(curve.checks), list(curve.checks.values())
     traces = curve.traces("estimate, with its 95% interval", x, plots.PALETTE[0])
-    traces += [level(name, x, [c.marks[name] for c in checks]) for name in checks[0].marks]
+    traces += [level(name, x, [c.marks.get(name) for c in checks]) for name in checks[0].marks]
     if curve.null:
         name, style = "95% of permutations lie below", {"color": plots.PALETTE[1], "width": 1}
         traces.append(plots.line(name, [*curve.null], [*curve.null.values()], line=style))

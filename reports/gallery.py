@@ -63,5 +63,7 @@ class Gallery:
             number = self._numbers.setdefault(json.dumps(figure), len(self.figures))
             if number == len(self.figures):
                 self.figures.append(figure)
-            plates.append(Plate(number, figure.get("title", ""), figure.get("caption", "")))
+            # The page adds this hint itself, where the figure can be turned.
+            caption = str(figure.get("caption", "")).removesuffix("Drag to turn it.").strip()
+            plates.append(Plate(number, str(figure.get("title") or "Figure"), caption))
         return plates

@@ -41,7 +41,7 @@ def _section(section: Section) -> list[str]:
     for heading, rows in section.others.items():
         parts += _folded(heading, _claims(section, rows))
     skipped = [
-        [row.statement, section.names[entry.shown.subject], entry.shown.reason]
+        [row.statement, section.label(entry), entry.shown.reason]
         for row in section.rows
         for entry in row.inapplicable
     ]

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from refute.harness.verdicts.results import CONTROLS, ClaimInfo, PackInfo, Result, Results
 from refute.reports import wording
 
+Item = TypeVar("Item")
 Key = TypeVar("Key")
 
 _STRONGEST_FIRST = ("holds", "inconclusive", "refuted", "error", "not_applicable")
@@ -48,6 +49,11 @@ class Entry:
             return _STRONGEST_FIRST.index(result.verdict), unmet
 
         return min(reversed(self.widths), key=weakness)  # of equals, the widest
+
+    @property
+    def variant(self) -> str:
+        """What tells it from the claim's other entries on this model, if it has any."""
+        return "" if _width(self.shown) else wording.variant_words(self.shown)
 
     @property
     def verdict_words(self) -> str:
@@ -133,6 +139,10 @@ class Section:
         uses = Counter(short.values())
         return {subject: name if uses[name] == 1 else subject for subject, name in short.items()}
 
+    def label(self, entry: Entry) -> str:
+        name = self.names[entry.shown.subject]
+        return f"{entry.variant} on {name}" if entry.variant else name
+
     @cached_property
     def main(self) -> list[Row]:
         """The claims that answer the paper's question, and any that meet a published number."""
@@ -190,8 +200,12 @@ def sections(results: Results) -> list[Section]:
     return [Section(results, pack, headlines) for pack, headlines in packs.items()]
 
 
-def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
-    groups: dict[Key, list[Result]] = {}
-    for result in results:
-        groups.setdefault(key(result), []).append(result)
+def by_reason(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    return grouped(entries, lambda entry: entry.shown.reason)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups

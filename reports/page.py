@@ -11,7 +11,7 @@ from markupsafe import Markup
 from refute.harness.verdicts.results import Result, Results, number
 from refute.reports import abstract, strips, wording
 from refute.reports.gallery import Gallery
-from refute.reports.outline import Standing, grouped, sections
+from refute.reports.outline import Standing, by_reason, sections
 from refute.reports.spreadsheet import render_headlines
 from refute.reports.sweeps import sweeps
 
@@ -46,11 +46,11 @@ def _environment() -> Environment:
     environment.filters["belies_its_picture"] = strips.belies_its_picture
     environment.globals |= {
         "abstract": abstract,
-        "strips": strips,
+        "Forest": strips.Forest,
         "wording": wording,
         "sweeps": sweeps,
         "standing": lambda result: Standing.of(result).name.lower(),
-        "by_reason": lambda entries: grouped((e.shown for e in entries), lambda r: r.reason),
+        "by_reason": by_reason,
         "view_id": view_id,
         "link": lambda view: f"#{urlencode({'open': view})}",
         "number": number,

@@ -1,11 +1,12 @@
 """An interval drawn against its threshold, as on one line of a forest plot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
 from refute.harness.verdicts.results import CheckResult, Result
 from refute.reports import wording
+from refute.reports.outline import grouped
 from refute.reports.scales import readable_range
 
 # The names that rules give to their levels.
@@ -45,35 +46,47 @@ def belies_its_picture(result: Result) -> str:
     return check.caveat if high < least or low > most else ""
 
 
-def published_value(result: Result, check: CheckResult) -> float | None:
+class Forest:
+    """Strips that go one above another. Checks with the same levels share one scale."""
+
+    def __init__(self, drawn: Iterable[tuple[CheckResult, Result]]) -> None:
+        self._ranges = {}
+        for levels, alike in grouped(drawn, lambda pair: _levels(pair[0])).items():
+            checks = [check for check, _ in alike]
+            published = [value for pair in alike if (value := _published(*pair)) is not None]
+            self._ranges[levels] = readable_range(checks, [*checks[0].marks.values(), *published])
+
+    @classmethod
+    def of_results(cls, results: Iterable[Result]) -> "Forest":
+        """For the check that decided each."""
+        return cls((check, result) for result in results if (check := wording.quantity(result)))
+
+    @classmethod
+    def of_checks(cls, result: Result) -> "Forest":
+        return cls((check, result) for check in result.checks)
+
+    def strip(self, check: CheckResult, result: Result) -> Strip:
+        low, high = self._ranges[_levels(check)]
+
+        def at(value: float) -> float:
+            return round(min(max(100 * (value - low) / (high - low), 0), 100), 1)
+
+        (least, most), published = wanted(check), _published(check, result)
+        return Strip(
+            estimate=at(check.estimate),
+            interval=(at(check.interval[0]), at(check.interval[1])),
+            wanted=(at(least), at(most)) if check.marks else None,
+            thresholds={f"{v:.3g}{check.unit}": at(v) for v in (least, most) if abs(v) < inf},
+            null=at(check.marks[_NULL]) if _NULL in check.marks else None,
+            published=None if published is None else at(published),
+        )
+
+
+def _levels(check: CheckResult) -> tuple[object, ...]:
+    return check.unit, *check.marks.items()
+
+
+def _published(check: CheckResult, result: Result) -> float | None:
     """A published number is a value of the claim's first check."""
     is_first = bool(result.checks) and check is result.checks[0]
     return result.comparison.value if result.comparison and is_first else None
-
-
-def strip(check: CheckResult, result: Result, peers: Sequence[Result] = ()) -> Strip:
-    """On one scale with the checks that have the same levels.
-
-    Those are looked for among the checks that decided `peers`, or else among the result's own.
-    """
-    if peers:
-        others = [(wording.quantity(peer), peer) for peer in peers if peer is not result]
-    else:
-        others = [(own, result) for own in result.checks if own is not check]
-    alike = [(check, result)]
-    alike += [(c, r) for c, r in others if c and (c.marks, c.unit) == (check.marks, check.unit)]
-    published = [value for c, r in alike if (value := published_value(r, c)) is not None]
-    low, high = readable_range([c for c, _ in alike], [*check.marks.values(), *published])
-
-    def at(value: float) -> float:
-        return round(min(max(100 * (value - low) / (high - low), 0), 100), 1)
-
-    (least, most), own = wanted(check), published_value(result, check)
-    return Strip(
-        estimate=at(check.estimate),
-        interval=(at(check.interval[0]), at(check.interval[1])),
-        wanted=(at(least), at(most)) if check.marks else None,
-        thresholds={f"{v:.3g}{check.unit}": at(v) for v in (least, most) if abs(v) < inf},
-        null=at(check.marks[_NULL]) if _NULL in check.marks else None,
-        published=None if own is None else at(own),
-    )

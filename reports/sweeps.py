@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from refute.harness.verdicts.results import CONTROLS, Result
-from refute.reports import wording
 from refute.reports.outline import Row, Section
 
 _LONG = 6  # checkpoints, beyond which the page lists only those that matter
@@ -53,8 +52,7 @@ def sweeps(section: Section, row: Row) -> list[Sweep]:
         result, step = entry.shown, section.facts(entry.shown.subject).get("step")
         if step is not None and result.source not in CONTROLS and result.verdict != "error":
             run = re.sub(r"\d+(?=\D*$)", "*", section.names[result.subject])
-            variant = wording.variant_words(result) if len(entry.widths) == 1 else ""
-            runs.setdefault((run, variant), {})[step] = result
+            runs.setdefault((run, entry.variant), {})[step] = result
     return [
         Sweep(" ".join(key).strip() if len(runs) > 1 else "", dict(sorted(steps.items())))
         for key, steps in runs.items()

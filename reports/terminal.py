@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from refute.harness.verdicts.results import Results
 from refute.reports import abstract, wording
-from refute.reports.outline import Entry, Row, Section, grouped, sections
+from refute.reports.outline import Entry, Row, Section, by_reason, sections
 from refute.reports.sweeps import sweeps
 
 _VERDICT_WIDTH = 17
@@ -24,8 +24,8 @@ def lines(results: Results, width: int) -> list[str]:
 
 
 def _wrapped(start: str, text: str, width: int) -> list[str]:
-    indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
-    return textwrap.TextWrapper(width, break_on_hyphens=False, **indents).wrap(text) or [""]
+    wrapper = textwrap.TextWrapper(width, start, " " * len(start), break_on_hyphens=False)
+    return wrapper.wrap(text) or [""]
 
 
 def _model(section: Section, subject: str) -> Iterator[tuple[str, str]]:
@@ -35,10 +35,9 @@ def _model(section: Section, subject: str) -> Iterator[tuple[str, str]]:
         for entry in row.entries:
             if entry.shown.verdict != "error":
                 yield from _entry(row, entry)
-    skipped = [entry.shown for row in section.rows for entry in row.inapplicable]
-    for reason, own in grouped(skipped, lambda result: result.reason).items():
-        names = dict.fromkeys(result.claim.partition(".")[2] for result in own)
-        changed = " (changed)" * any(result.ledger == "changed" for result in own)
+    for reason, own in by_reason(e for row in section.rows for e in row.inapplicable).items():
+        names = [wording.sentences(e.shown.claim.partition(".")[2], e.variant) for e in own]
+        changed = " (changed)" * any(r.ledger == "changed" for entry in own for r in entry.widths)
         yield "  ", f"not applicable{changed}: {', '.join(names)} ({reason})"
     if errors := [result for result in section.headlines if result.verdict == "error"]:
         yield "  ", f"{len(errors)} not measured, because of the error above."

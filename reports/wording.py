@@ -74,8 +74,11 @@ def agreement(result: Result) -> str:
     if found is None:
         return f"Published for this model: {result.published}." if result.published else ""
     unit = result.checks[0].unit if result.checks else ""
+    digits = max(
+        3, len(re.sub(r"\D", "", f"{found.value:g}").lstrip("0"))
+    )  # as many as the paper's
     published, ours, precision, gap = (
-        f"{np.format_float_positional(value, 4, fractional=False, trim='-')}{unit}"
+        f"{np.format_float_positional(value, digits, fractional=False, trim='-')}{unit}"
         for value in (found.value, found.measured, found.precision, found.measured - found.value)
     )
     if found.agrees:
@@ -83,7 +86,9 @@ def agreement(result: Result) -> str:
     else:
         allowed = f", and {precision} is allowed" if found.precision else ""
         outcome = f"do not agree: they differ by {gap.removeprefix('-')}{allowed}"
-    return f"Published {published} ({found.reading}), ours {ours}. They {outcome}."
+    # The line that this goes beside may show another of the claim's checks.
+    opening = f"For {result.checks[0].name}: published" if result.checks[1:] else "Published"
+    return f"{opening} {published} ({found.reading}), ours {ours}. They {outcome}."
 
 
 def by_width(widths: Sequence[Result]) -> str:

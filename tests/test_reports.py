@@ -17,7 +17,7 @@ from refute.reports.markdown import render_markdown
 from refute.reports.merge import merge
 from refute.reports.outline import sections
 from refute.reports.spreadsheet import render_csv
-from refute.reports.strips import belies_its_picture, strip
+from refute.reports.strips import Forest, belies_its_picture
 from refute.reports.sweeps import sweeps
 
 FORMAT_1 = {
@@ -171,6 +171,9 @@ def test_variants_that_are_not_widths_keep_a_line_each():
     both = [made_up.headline("a", "m", 0.9, variant=name, params={"of": name}) for name in "xy"]
     ((row,),) = [section.rows for section in sections(Results(results=both))]
     assert [entry.shown.variant for entry in row.entries] == ["x", "y"]
+    both[1].verdict = "not_applicable"
+    on_terminal, in_markdown, _ = as_text(Results(results=both))
+    assert ("not applicable: a y" in on_terminal, "| y on m |" in in_markdown) == (True, True)
 
 
 def test_a_pack_without_main_claims_or_a_summary_still_has_a_finding():
@@ -179,8 +182,8 @@ def test_a_pack_without_main_claims_or_a_summary_still_has_a_finding():
     (section,) = sections(results)
     assert [row.name for row in section.main] == ["axes", "chart", "generic", "map"]
     assert abstract.finding(section, "lab/small") == (
-        "The claim “Position is decodable along three axes” holds (top 32). "
-        "The claim “A flat chart gets no weight” holds."
+        "The claim “Position is decodable along three axes” holds (top 32): top-32 R² is 0.800 "
+        "[0.750, 0.850]. The claim “A flat chart gets no weight” holds: β is 0.700 [0.650, 0.750]."
     )
 
 
@@ -218,7 +221,8 @@ def test_two_training_runs_are_two_sweeps():
 
 def test_a_strip_puts_an_interval_on_the_right_side_of_its_threshold():
     peers = [made_up.headline("a", "m", v) for v in (0.9, 0.5, -500)]
-    first, second, third = (strip(result.checks[0], result, peers) for result in peers)
+    forest = Forest.of_results(peers)
+    first, second, third = (forest.strip(result.checks[0], result) for result in peers)
     threshold = first.thresholds["0.5"]
     assert first.wanted == second.wanted == (threshold, 100)
     assert second.interval[0] < threshold < second.interval[1] < first.interval[0] - 30

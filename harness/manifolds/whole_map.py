@@ -1,6 +1,7 @@
 """Decoded positions on one equal-area map of the whole sphere, in Hammer's projection."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from refute.harness.manifolds.globe import to_angles
 from refute.harness.support.arrays import Array, unit
@@ -48,7 +49,7 @@ def whole_map(names: Array, true: Array, decoded: Array, where: str, *, sky: boo
     longitude = "right ascension" if sky else "longitude"
     hidden = {"visible": False, "constrain": "domain"}
     return figure(
-        "The decoded sky" if sky else "The decoded map",
+        "The decoded sky" if sky else "The decoded globe",
         traces,
         caption=f"Each dot is the direction of a held-out prediction ({where}). Its colour is its "
         f"true {longitude}, so a dot that is in place matches the meridians near it. A line joins "
@@ -85,7 +86,7 @@ def _arc(start: Array, end: Array) -> Array:
 
 
 def _graticule(flip: Array) -> list[Trace]:
-    def drawn(longitude: Array, latitude: Array, colour: str, opacity: float) -> Trace:
+    def drawn(longitude: ArrayLike, latitude: ArrayLike, colour: str, opacity: float) -> Trace:
         x, y = (_hammer(*np.broadcast_arrays(longitude, latitude)) * flip).round(3).T
         style = {"color": colour, "width": 1.2}
         return line("", x, y, line=style, opacity=opacity, hoverinfo="skip")

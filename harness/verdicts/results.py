@@ -42,9 +42,15 @@ class CheckResult(Record):
         return "" if math.isclose(low, high, rel_tol=1e-3) else f"[{number(low)}, {number(high)}]"
 
     @property
+    def amount(self) -> str:
+        """The estimate with its unit. An exact count has no decimals."""
+        is_count = self.estimate.is_integer() and not self.spread
+        return f"{int(self.estimate) if is_count else number(self.estimate)}{self.unit}"
+
+    @property
     def reading(self) -> str:
         place = "" if self.layer is None else f" at layer {self.layer}"
-        return f"{number(self.estimate)}{self.unit} {self.spread}".strip() + place
+        return f"{self.amount} {self.spread}".strip() + place
 
 
 class Rerun(Record):
