@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from refute.harness.verdicts.results import CONTROLS, ClaimInfo, PackInfo, Result, Results
 from refute.reports import wording
 
+Item = TypeVar("Item")
 Key = TypeVar("Key")
 
 _STRONGEST_FIRST = ("holds", "inconclusive", "refuted", "error", "not_applicable")
@@ -43,12 +44,16 @@ class Entry:
     def shown(self) -> Result:
         """The width at which the claim did best. The others' verdicts always go beside it."""
 
-        def weakness(result: Result) -> tuple[int, int, float]:
+        def weakness(result: Result) -> tuple[int, int]:
             unmet = sum(check.verdict != "holds" for check in result.checks)
-            slack = result.checks[0].slack if result.checks else 0.0
-            return _STRONGEST_FIRST.index(result.verdict), unmet, -slack
+            return _STRONGEST_FIRST.index(result.verdict), unmet
 
         return min(reversed(self.widths), key=weakness)  # of equals, the widest
+
+    @property
+    def variant(self) -> str:
+        """What tells it from the claim's other entries on this model, if it has any."""
+        return "" if _width(self.shown) else wording.variant_words(self.shown)
 
     @property
     def verdict_words(self) -> str:
@@ -100,10 +105,9 @@ class Row:
     @cached_property
     def _folded(self) -> list[Entry]:
         def fold(result: Result) -> tuple[str, str]:
-            is_width = result.params.keys() == {"components"}
-            return result.subject, "" if is_width else result.variant
+            return result.subject, "" if _width(result) else result.variant
 
-        return [Entry(widths) for widths in grouped(self.results, fold).values()]
+        return [Entry(sorted(own, key=_width)) for own in grouped(self.results, fold).values()]
 
 
 class Section:
@@ -134,6 +138,10 @@ class Section:
         short = {subject: subject.rpartition("/")[2] or subject for subject in self.models}
         uses = Counter(short.values())
         return {subject: name if uses[name] == 1 else subject for subject, name in short.items()}
+
+    def label(self, entry: Entry) -> str:
+        name = self.names[entry.shown.subject]
+        return f"{entry.variant} on {name}" if entry.variant else name
 
     @cached_property
     def main(self) -> list[Row]:
@@ -180,14 +188,24 @@ class Section:
         return min(map(Standing.of, own)), -(facts.get("parameters") or 0), facts.get("step") or 0
 
 
+def _width(result: Result) -> int:
+    """Its number of principal components, if that is all that its variant sets. Otherwise 0."""
+    width = result.params.get("components")
+    return width if isinstance(width, int) and len(result.params) == 1 else 0
+
+
 def sections(results: Results) -> list[Section]:
     """In the order in which the packs were run."""
     packs = grouped(results.headlines, lambda result: result.pack)
     return [Section(results, pack, headlines) for pack, headlines in packs.items()]
 
 
-def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
-    groups: dict[Key, list[Result]] = {}
-    for result in results:
-        groups.setdefault(key(result), []).append(result)
+def by_reason(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    return grouped(entries, lambda entry: entry.shown.reason)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
