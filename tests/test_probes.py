@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from refute.harness import States
 from refute.harness.analysis.probes import fit_probes
@@ -69,3 +70,27 @@ def test_adamw_equals_a_plain_loop_on_the_same_batches(states, options):
             loss.backward()
             optimizer.step()
         np.testing.assert_allclose(found.weights[fold], weights.detach()[:, :30], atol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 9])
+def test_the_stock_solver_is_scikit_learns_and_says_when_it_stopped_short(states, classes):
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    labels, held_out = np.where(classes > LABELS, LABELS, -1), FOLDS == 0
+    found = fit_probes(States([states]), 0, labels, FOLDS, "stock_lbfgs", max_iter=5)
+    trains = ~held_out & (labels >= 0)
+    with pytest.warns(ConvergenceWarning):
+        theirs = LogisticRegression(fit_intercept=False, max_iter=5)
+        theirs.fit(states[trains], labels[trains])
+    ours = softmax(found.logits[held_out], axis=1)
+    np.testing.assert_allclose(ours, theirs.predict_proba(states[held_out]), atol=1e-4)
+    assert not found.converged
+
+
+def test_each_token_gets_the_probes_that_it_would_get_alone(states):
+    tokens = np.stack([states, states[:, ::-1]], axis=1)
+    both = fit_probes(States([tokens]), 0, LABELS, FOLDS, "adamw", by_token=True, steps=5)
+    for token in (0, 1):
+        alone = fit_probes(States([tokens[:, token].copy()]), 0, LABELS, FOLDS, "adamw", steps=5)
+        np.testing.assert_array_equal(both.weights[token], alone.weights)

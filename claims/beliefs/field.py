@@ -7,7 +7,7 @@ import numpy as np
 
 from refute.claims.beliefs.protocol import MU_CURVE, MUS
 from refute.claims.beliefs.study import Beliefs
-from refute.harness import Array, Optimizer, Probes, fit_probes, progress, unit
+from refute.harness import Array, Estimate, Optimizer, Probes, fit_probes, progress, unit
 
 # AdamW stops far from convergence, so its result depends on the number of updates. Every profile
 # makes the paper's: 100 epochs over 4,000 rows a class, in batches of 2,048.
@@ -15,8 +15,15 @@ _EPOCHS, _ROWS_A_CLASS, _BATCH = 100, 4000, 2048
 ALL_CLASSES = tuple(range(len(MUS)))
 
 
-def paper_steps(classes: int) -> int:
-    return _EPOCHS * -(-classes * _ROWS_A_CLASS // _BATCH)
+def paper_steps(classes: int, rows_a_class: int = _ROWS_A_CLASS) -> int:
+    return _EPOCHS * -(-classes * rows_a_class // _BATCH)
+
+
+def labels_and_folds(beliefs: Beliefs, classes: tuple[int, ...], rows: int) -> tuple[Array, Array]:
+    """For states in the order class, sequence, place, with `rows` places in a sequence."""
+    labels = [classes.index(c) if c in classes else -1 for c in ALL_CLASSES]
+    folds = np.repeat(beliefs.folds, rows)
+    return np.repeat(labels, len(folds)), np.tile(folds, len(labels))
 
 
 def probes(
@@ -27,9 +34,10 @@ def probes(
     **options: Any,
 ) -> list[Probes]:
     """For each layer. `classes` index the values of μ that are trained on. Each is fitted once."""
-    settings, rows = beliefs.subject.settings, len(beliefs.settled)
-    labels = [classes.index(c) if c in classes else -1 for c in ALL_CLASSES]
-    data = np.repeat(labels, len(beliefs.folds) * rows), np.tile(np.repeat(beliefs.folds, rows), 9)
+    settings, data = (
+        beliefs.subject.settings,
+        labels_and_folds(beliefs, classes, len(beliefs.settled)),
+    )
     if optimizer == "adamw":
         options = {"steps": paper_steps(len(classes)), "seed": settings.seed} | options
     states, found = beliefs.run(MU_CURVE).states, []
@@ -73,3 +81,12 @@ def held_out_logits(beliefs: Beliefs, fitted: Sequence[Probes]) -> Array:
     logits = np.stack([probe.logits for probe in fitted])
     shape = len(fitted), len(MUS), beliefs.sizes.sequences, len(beliefs.settled), -1
     return np.moveaxis(logits.reshape(shape), 2, 0)
+
+
+def accuracy(
+    beliefs: Beliefs, layers: Sequence[int], classes: tuple[int, ...] = ALL_CLASSES
+) -> Estimate:
+    """Of the paper's probes at each layer, on held-out sequences of their own classes."""
+    logits = held_out_logits(beliefs, probes(beliefs, layers, classes=classes))[:, :, classes]
+    correct = logits.argmax(axis=-1) == np.arange(len(classes))[:, None]
+    return beliefs.estimate(beliefs.average(correct.mean(axis=(2, 3))))

@@ -7,7 +7,6 @@ from scipy.spatial.distance import cdist
 
 from refute.claims.beliefs import protocol
 from refute.claims.beliefs.protocol import ANCHOR, BOTH_CURVES, GRID, MU_CURVE, SIGMA_CURVE, Normal
-from refute.claims.beliefs.steering import Scheme, steer
 from refute.claims.beliefs.study import Beliefs
 from refute.claims.beliefs.switch import Switch
 from refute.claims.beliefs.trajectories import Trajectory
@@ -124,13 +123,9 @@ def switch(found: Switch) -> list[plots.Figure]:
     ]
 
 
-def steering(beliefs: Beliefs, layers: list[int], **schemes: Scheme) -> list[plots.Figure]:
-    """Figures 7B and 8."""
-    paths = {name: steer(beliefs, scheme, layers)[-1] for name, scheme in schemes.items()}
-    return [_paths("Steered outputs", paths, layers[-1])]
-
-
-def _paths(title: str, paths: Mapping[str, Trajectory], layer: int) -> plots.Figure:
+def steering(by_layer: Mapping[str, Sequence[Trajectory]], layer: int) -> list[plots.Figure]:
+    """Figures 7B and 8, at the last layer that was steered."""
+    paths = {name: layers[-1] for name, layers in by_layer.items()}
     traces = []
     for name, path in paths.items():
         sd = path.jackknife.estimate(path.sd)
@@ -150,4 +145,8 @@ def _paths(title: str, paths: Mapping[str, Trajectory], layer: int) -> plots.Fig
         )
     traces.append(plots.guide("unsteered inputs", path.natural_mean[0], path.natural_sd[0]))
     caption = f"At layer {layer}, with 95% intervals. Markers grow with α, from 0 to 1."
-    return plots.figure(title, traces, "output mean", "output σ", caption)
+    return [
+        plots.figure(
+            "The output's σ while its mean is steered", traces, "output mean", "output σ", caption
+        )
+    ]

@@ -71,7 +71,7 @@ def sweep(beliefs: Beliefs) -> list[dict[str, object]]:
     wide = beliefs.sweeps
     switch, seed = (False, True) if wide else (False,), beliefs.subject.settings.seed
     table: list[dict[str, object]] = []
-    for layer, one_vs_rest, bias in product(beliefs.layers[-2:], switch, switch):
+    for layer, one_vs_rest, bias in product(beliefs.probed[-2:], switch, switch):
         kind = {"one_vs_rest": one_vs_rest, "bias": bias}
         options: dict[str, Any] = {name: True for name in kind if kind[name]}
         # Seeds are averaged for the paper's own kind of probe only: each costs a full fit.

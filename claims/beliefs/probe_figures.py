@@ -5,13 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from refute.claims.beliefs.field import grams, probes, spectrum
+from refute.claims.beliefs.anomaly import NAMES, Curve
 from refute.claims.beliefs.interpolation import SCHEMES, TARGETS
 from refute.claims.beliefs.protocol import MUS
-from refute.claims.beliefs.study import Beliefs
-from refute.harness import Array, Optimizer, plots
-
-_NAMES = {"adamw": "AdamW", "lbfgs": "L-BFGS", "scaled_lbfgs": "L-BFGS after StandardScaler"}
+from refute.harness import Array, Estimate, plots
 
 
 def gram(cosines: Array, layer: int) -> list[plots.Figure]:
@@ -82,25 +79,31 @@ def transfer(by_pair: Mapping[str, Array], layer: int) -> list[plots.Figure]:
     ]
 
 
-def field(beliefs: Beliefs, embedding: Array) -> list[plots.Figure]:
+def field(curve: Curve, embedding: Array) -> list[plots.Figure]:
     """Figure 5."""
     trace = plots.points(
         "probes", embedding, list(map(str, MUS)), mode="lines+markers+text", marker={"size": 4}
     )
     caption = "Kernel PCA of the probes at the last block, labelled by μ."
     return [
-        spectra(beliefs, "adamw"),
+        spectra(curve),
         plots.figure_3d("The probe field", [trace], ("1", "2", "3"), caption),
     ]
 
 
 def optimizers(
-    beliefs: Beliefs, shares: Mapping[Optimizer, Array], sensitivity: Sequence[Mapping[str, Any]]
+    curves: Sequence[Curve], sensitivity: Sequence[Mapping[str, Any]] = ()
 ) -> list[plots.Figure]:
-    traces = [plots.line(_NAMES[name], beliefs.layers, share) for name, share in shares.items()]
-    caption = "The anomaly is a jump at the last block. Unrelated probes give 0.375."
-    figures = [plots.figure("Top-3 share by optimizer", traces, "layer", "top-3 share", caption)]
-    figures += [spectra(beliefs, name) for name in shares]
+    traces = []
+    for curve in curves:
+        share = Estimate.of_folds(curve.share)
+        bars = plots.error_bars(share.low, share.value, share.high)
+        name = NAMES[curve.optimizer]
+        traces.append(
+            plots.line(name, curve.layers, share.value, mode="lines+markers", error_y=bars)
+        )
+    caption = "A higher share is a lower dimension, and unrelated probes give 0.375."
+    figures = [plots.figure("The field's dimension", traces, "layer", "top-3 share", caption)]
     if sensitivity:
         settings = [
             row["setting"] + ("" if row["converged"] else " (not converged)") for row in sensitivity
@@ -115,10 +118,9 @@ def optimizers(
     return figures
 
 
-def spectra(beliefs: Beliefs, optimizer: Optimizer) -> plots.Figure:
+def spectra(curve: Curve) -> plots.Figure:
     """Figure 5A."""
-    layers, name = beliefs.layers, _NAMES[optimizer]
-    cumulative = spectrum(grams(probes(beliefs, layers, optimizer))).mean(axis=0)
+    layers, name, cumulative = curve.layers, NAMES[curve.optimizer], curve.spectra.mean(axis=0)
     ranks, colours = np.arange(1, cumulative.shape[1] + 1), plots.shades(len(layers))
     traces = [
         plots.line(

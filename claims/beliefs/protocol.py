@@ -27,7 +27,8 @@ BEFORE_SWITCH, AFTER_SWITCH = MU_CURVE[0], MU_CURVE[-1]
 INTEGERS = np.arange(1000)
 NUMBERS = tuple(map(str, INTEGERS))  # the candidates for what follows a comma
 
-FOLDS = 5  # the paper's split of 8 sequences to 2, rotated
+# The paper's split of 8 sequences to 2, rotated. A larger sample keeps two sequences to a fold.
+FEWEST_FOLDS, MOST_FOLDS = 5, 20
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,10 @@ class Sizes:
     switch: int  # numbers on either side of the switch
     reading_budget: int  # tokens spent on read-outs in a sequence
     steering_budget: int  # the same, for each α and layer, when steering
+    seeds: int  # the most over which AdamW's last two blocks are averaged
 
 
-PROFILES = {"quick": Sizes(5, 300, 200, 400, 200), "paper": Sizes(10, 1000, 1000, 1000, 100)}
+PROFILES = {"quick": Sizes(5, 300, 200, 400, 200, 3), "paper": Sizes(10, 1000, 1000, 1000, 500, 24)}
 SHORTEST = 150  # numbers; convergence is judged at 100
 
 

@@ -1,15 +1,24 @@
 """The paper's protocol on one subject: sequences in, states and beliefs out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from refute.claims.beliefs import protocol
 from refute.claims.beliefs.outputs import Outputs
-from refute.claims.beliefs.protocol import FOLDS, MU_CURVE, NUMBERS, SHORTEST, Normal
+from refute.claims.beliefs.protocol import (
+    FEWEST_FOLDS,
+    MOST_FOLDS,
+    MU_CURVE,
+    NUMBERS,
+    SHORTEST,
+    Normal,
+)
 from refute.harness import (
     Array,
+    Check,
     Crossnobis,
     Estimate,
     Jackknife,
@@ -28,9 +37,11 @@ class Beliefs:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.sizes = protocol.PROFILES[subject.settings.profile]
+        sizes, factor = protocol.PROFILES[subject.settings.profile], subject.settings.sample_factor
+        self.sizes = replace(sizes, sequences=sizes.sequences * factor, seeds=sizes.seeds * factor)
         self.jackknife = Jackknife(self.sizes.sequences)
-        self.folds = np.arange(self.sizes.sequences) % FOLDS
+        self.fold_count = min(max(self.sizes.sequences // 2, FEWEST_FOLDS), MOST_FOLDS)
+        self.folds = np.arange(self.sizes.sequences) % self.fold_count
         self._shortened: set[str] = set()
 
     @property
@@ -39,10 +50,35 @@ class Beliefs:
             raise NotApplicable("the embedding of a comma is the same whatever came before it")
         return blocks
 
+    def some_layers(self, blocks: Iterable[int]) -> list[int]:
+        """For what is too dear at every layer: these blocks, unless --layers names others."""
+        if self.subject.settings.layers is not None:
+            return self.layers
+        return sorted({max(block, 1) for block in blocks})
+
+    @property
+    def surveyed(self) -> list[int]:
+        """Seven blocks spread evenly, and the last."""
+        depth = self.subject.depth
+        return self.some_layers([*np.linspace(1, depth - 1, 7).round().astype(int).tolist(), depth])
+
+    @property
+    def probed(self) -> list[int]:
+        """Where the paper's own probes are trained."""
+        return self.layers if self.subject.settings.profile == "paper" else self.surveyed
+
+    def at_every_layer(
+        self, measure: Callable[[list[int]], Check], first: list[int]
+    ) -> tuple[Check, list[int]]:
+        """One miss settles a claim about every layer, so the rest are run only if `first` hold."""
+        layers = self.layers if all(measure(first).holds) else first
+        return measure(layers), layers
+
     @property
     def sweeps(self) -> bool:
         """Whether to fit the many extra probes that no verdict depends on."""
-        return self.subject.settings.profile == "paper" and not self.subject.verdicts_only
+        settings = self.subject.settings
+        return settings.profile == "paper" and not (self.subject.verdicts_only or settings.look)
 
     @property
     def too_small(self) -> str:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from refute.claims.beliefs import interpolation, probe_figures
-from refute.claims.beliefs.field import directions, grams, held_out_logits, probes
+from refute.claims.beliefs.field import accuracy, directions, grams, held_out_logits, probes
 from refute.claims.beliefs.pack import BELIEFS
-from refute.claims.beliefs.protocol import FOLDS
 from refute.claims.beliefs.published import on_llama
 from refute.claims.beliefs.study import Beliefs
 from refute.harness import (
@@ -30,12 +29,12 @@ from refute.harness import (
     published=on_llama("accuracy 0.875–0.988"),
 )
 def test_probes_separate(beliefs: Beliefs) -> Finding:
-    guesses = held_out_logits(beliefs, probes(beliefs, beliefs.layers)).argmax(axis=-1)
-    accuracy = Estimate.of_mean((guesses == np.arange(9)[:, None]).mean(axis=(2, 3)))
-    return Finding(
-        [Check("accuracy", accuracy, Bound(at_least=0.85), cannot_refute=beliefs.too_small)],
-        layers=beliefs.layers,
-    )
+    def separates(layers: list[int]) -> Check:
+        found = accuracy(beliefs, layers)
+        return Check("accuracy", found, Bound(at_least=0.85), cannot_refute=beliefs.too_small)
+
+    check, layers = beliefs.at_every_layer(separates, beliefs.probed)
+    return Finding([check], layers=layers)
 
 
 @BELIEFS.claim(
@@ -47,7 +46,7 @@ def test_probes_separate(beliefs: Beliefs) -> Finding:
     published=on_llama("a banded matrix; adjacent 0.10, next-adjacent 0.14"),
 )
 def test_probes_vary_smoothly(beliefs: Beliefs) -> Finding:
-    gram = grams(probes(beliefs, beliefs.layers))
+    gram = grams(probes(beliefs, beliefs.probed))
     gaps = np.abs(np.arange(9) - np.arange(9)[:, None])
     near, far = (gram[..., pairs].mean(axis=-1) for pairs in ((gaps > 0) & (gaps <= 2), gaps > 2))
     effects = {
@@ -61,14 +60,14 @@ def test_probes_vary_smoothly(beliefs: Beliefs) -> Finding:
             for name, (values, rule) in effects.items()
         ],
         measures={"adjacent": adjacent.mean(axis=0), "next_adjacent": next_adjacent.mean(axis=0)},
-        layers=beliefs.layers,
-        figures=lambda: probe_figures.gram(gram[:, -1].mean(axis=0), beliefs.layers[-1]),
+        layers=beliefs.probed,
+        figures=lambda: probe_figures.gram(gram[:, -1].mean(axis=0), beliefs.probed[-1]),
     )
 
 
 def rebuilt(beliefs: Beliefs) -> Array:
     """[folds, layers, targets]: the cosine of each kernel-interpolated probe with the real one."""
-    fitted = probes(beliefs, beliefs.layers)
+    fitted = probes(beliefs, beliefs.probed)
     return np.stack([interpolation.cosines(directions(p.weights)) for p in fitted], axis=1)
 
 
@@ -83,12 +82,12 @@ def rebuilt(beliefs: Beliefs) -> Array:
 def test_probes_interpolate(beliefs: Beliefs) -> Finding:
     cosines = rebuilt(beliefs)
     mean = Estimate.of_folds(cosines.mean(axis=-1))
-    unseen = interpolation.never_trained(beliefs, beliefs.layers[-1])
+    unseen = interpolation.never_trained(beliefs, beliefs.probed[-1])
     return Finding(
         [Check("the mean cosine", mean, CORRELATION, cannot_refute=beliefs.too_small)],
         measures={"cosines": cosines.mean(axis=0)},
         details={"never_trained": unseen},
-        layers=beliefs.layers,
+        layers=beliefs.probed,
         figures=lambda: probe_figures.interpolation(cosines[:, -1].mean(axis=0), unseen),
     )
 
@@ -106,7 +105,7 @@ def test_interpolation_magnitude(beliefs: Beliefs) -> Finding:
     return Finding(
         [Check("the mean cosine", mean, Bound(at_least=0.67), cannot_refute=beliefs.too_small)],
         details={"sweep": sweep},
-        layers=beliefs.layers,
+        layers=beliefs.probed,
         figures=lambda: probe_figures.sweep(sweep),
     )
 
@@ -122,7 +121,7 @@ def test_interpolation_magnitude(beliefs: Beliefs) -> Finding:
 def test_probes_transfer_locally(beliefs: Beliefs) -> Finding:
     from scipy.stats import mannwhitneyu  # its U, over the number of pairs, is the AUC
 
-    logits = held_out_logits(beliefs, probes(beliefs, beliefs.layers, classes=(0, 1)))
+    logits = held_out_logits(beliefs, probes(beliefs, beliefs.probed, classes=(0, 1)))
     scores = logits[..., 1] - logits[..., 0]
     lower, higher = scores[:, :, :-1], scores[:, :, 1:]
     by_pair = {
@@ -130,16 +129,16 @@ def test_probes_transfer_locally(beliefs: Beliefs) -> Finding:
         "AUC": mannwhitneyu(higher, lower, axis=-1).statistic / scores.shape[-1] ** 2,
     }
     drops = {
-        name: Estimate.of_held_out(v[..., 0] - v[..., 1:].mean(-1), FOLDS)
+        name: Estimate.of_held_out(v[..., 0] - v[..., 1:].mean(-1), beliefs.fold_count)
         for name, v in by_pair.items()
     }
-    works = Estimate.of_held_out(by_pair["AUC"][..., 0], FOLDS).low > 0.5
+    works = Estimate.of_held_out(by_pair["AUC"][..., 0], beliefs.fold_count).low > 0.5
     return Finding(
         [Check(f"the fall in {name}", drop, SHARE) for name, drop in drops.items()],
         requires=Requirement(works, "the probe does not separate its own pair"),
         measures={name: values.mean(axis=0) for name, values in by_pair.items()},
-        layers=beliefs.layers,
+        layers=beliefs.probed,
         figures=lambda: probe_figures.transfer(
-            {name: values[:, 0].mean(axis=0) for name, values in by_pair.items()}, beliefs.layers[0]
+            {name: values[:, 0].mean(axis=0) for name, values in by_pair.items()}, beliefs.probed[0]
         ),
     )

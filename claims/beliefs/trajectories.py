@@ -10,6 +10,7 @@ from refute.harness import (
     Array,
     Bound,
     Check,
+    Effect,
     Estimate,
     Jackknife,
     Requirement,
@@ -69,7 +70,16 @@ class Trajectory:
 
     @property
     def coverage(self) -> Estimate:
-        return self.jackknife.estimate(ratio(self.mean.max(axis=1) - self.mean[:, 0], self.span))
+        return self.jackknife.estimate(self._covered)
+
+    @property
+    def _covered(self) -> Array:
+        return ratio(self.mean.max(axis=1) - self.mean[:, 0], self.span)
+
+    @property
+    def departures(self) -> Array:
+        """The ways to miss the model's own outputs: σ at each point, and the range not covered."""
+        return np.column_stack([np.abs(self.inflation - 1), 1 - self._covered])
 
     def within(self, classes: int) -> "Trajectory":
         """For only the first few values of μ: the path stops where its mean passes the last."""
@@ -109,9 +119,29 @@ def preserves(curved: Sequence[Trajectory], straight: Sequence[Trajectory]) -> l
     ]
 
 
-def is_steerable(chords: Sequence[Trajectory], how: str = "") -> Requirement:
+def strays(paths: Sequence[Trajectory], splines: Sequence[Trajectory]) -> Check:
+    excess = [
+        highest(path.jackknife.estimate(path.departures - spline.departures.max(1, keepdims=True)))
+        for path, spline in zip(paths, splines, strict=True)
+    ]
+    return Check(
+        "the probe's worst departure minus the spline's", Estimate.join(excess), Effect(0.2)
+    )
+
+
+def seconded(checks: Sequence[Check], others: Sequence[Check]) -> list[Check]:
+    """Each check, refuted only if it is also refuted when just the comma follows probes."""
+    return [
+        replace(
+            check, second_opinion=replace(other, name="the same with later tokens on their splines")
+        )
+        for check, other in zip(checks, others, strict=True)
+    ]
+
+
+def is_steerable(chords: Sequence[Trajectory]) -> Requirement:
     """The control. If the full move fails, the fault is in our steering and not in the path."""
-    reason = f"the full move{how} does not reproduce the model's own output at μ = 700"
+    reason = "the full move does not reproduce the model's own output at μ = 700"
     return Requirement([chord.arrives for chord in chords], reason)
 
 

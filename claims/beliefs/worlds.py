@@ -29,6 +29,10 @@ LOOKUP = BeliefWorld(noise=3, signal=0.001, last_detail=60_000, detail_scale=0.0
 # Detail so faint that only an optimizer which rescales its steps, or its inputs, can use it.
 FAINT_DETAIL = BeliefWorld(clutter=60, noise=0.04, middle_detail=3, detail_scale=1e-4)
 PLAIN_DETAIL = BeliefWorld(clutter=20, middle_detail=3)
+# Detail that the optimum uses, and that a hundred iterations do not reach.
+ILL_CONDITIONED = replace(FAINT_DETAIL, last_detail=3, detail_scale=0.1)
+# The probe for the ends points along the line, so what is decodable is also what is used.
+PLAIN_LINE = replace(FIELD, bend=0.02, interaction=0)
 
 
 def _of_states(false: BeliefWorld, **rivals: BeliefWorld) -> Scenario:
@@ -41,6 +45,10 @@ def _of_steering(false: BeliefWorld, **rivals: BeliefWorld) -> Scenario:
 
 def _of_probes(false: BeliefWorld, layers: str = "last", **rivals: BeliefWorld) -> Scenario:
     return Scenario(FIELD, false, NOISE, layers=layers, slow=True, rivals=_named(rivals))
+
+
+def _of_dimension(false: BeliefWorld, **rivals: BeliefWorld) -> Scenario:
+    return Scenario(FAINT_DETAIL, false, NOISE, slow=True, rivals=_named(rivals))
 
 
 def _named(rivals: dict[str, BeliefWorld]) -> dict[str, World]:
@@ -68,11 +76,23 @@ SCENARIOS = {
     "interpolation_magnitude": _of_probes(LOOKUP, blank=BLANK),
     "probes_transfer_locally": _of_probes(STRAIGHT, layers="1", noisy_line=NOISY_LINE),
     "probes_separate": Scenario(SHARP, BLURRED, NOISE, slow=True, rivals={"one layer": LOOKUP}),
-    "late_layer_anomaly": Scenario(
-        FAINT_DETAIL, BLURRED, NOISE, slow=True, rivals={"rise and no drop": LOOKUP}
+    "decodability_is_not_function": replace(
+        _of_probes(
+            PLAIN_LINE,
+            noisy_line=replace(PLAIN_LINE, noise=0.6),
+            bumpy=replace(FIELD, bumpiness=0.8),
+        ),
+        hard={"digits": replace(FIELD, digits=1)},
     ),
-    "late_layer_optimizer": Scenario(
-        FAINT_DETAIL, PLAIN_DETAIL, NOISE, slow=True, rivals={"no anomaly": BLURRED}
+    "dimension_rises_with_depth": _of_dimension(BLURRED, only_the_last_block=LOOKUP),
+    "dimension_drops_at_last_layer": _of_dimension(BLURRED, no_drop=ILL_CONDITIONED),
+    "late_layer_anomaly": _of_dimension(BLURRED, rise_and_no_drop=ILL_CONDITIONED),
+    "optimizer_changes_dimension": _of_dimension(BLURRED, shared_anomaly=PLAIN_DETAIL),
+    "lbfgs_dimension_is_low": _of_dimension(PLAIN_DETAIL, all_but_one_layer=LOOKUP),
+    "scaling_restores_drop": _of_dimension(BLURRED, no_drop=ILL_CONDITIONED),
+    "late_layer_optimizer": _of_dimension(PLAIN_DETAIL, no_anomaly=BLURRED),
+    "early_stopping_lowers_dimension": replace(
+        _of_dimension(BLURRED, high_either_way=PLAIN_DETAIL), true=ILL_CONDITIONED
     ),
 }
 
