@@ -17,6 +17,7 @@ from refute.claims.beliefs.trajectories import (
     is_steerable,
     peak_note,
     preserves,
+    reach_note,
     seconded,
     strays,
 )
@@ -124,6 +125,7 @@ def test_decodability_is_not_function(beliefs: Beliefs) -> Finding:
             "it needs a probe that separates the ends, and a spline that keeps to the manifold",
         ),
         measures=curves(paths) | {"accuracy": separates.value},
+        explanation=reach_note(paths),
         layers=layers,
         figures=lambda: figures.steering(paths, layers[-1]),
     )

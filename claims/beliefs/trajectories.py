@@ -166,3 +166,10 @@ def peak_note(paths: Mapping[str, Sequence[Trajectory]]) -> str:
             f"{sd.value[top]:.0f} [{sd.low[top]:.0f}, {sd.high[top]:.0f}] on the {name} path"
         )
     return f"σ starts at {sd.value[0]:.0f} and peaks at {' and '.join(peaks)}."
+
+
+def reach_note(paths: Mapping[str, Sequence[Trajectory]]) -> str:
+    """For the last layer that was steered."""
+    means = {name: layers[-1].mean[0] for name, layers in paths.items()}
+    ends = " and ".join(f"{mean[-1]:.0f} on the {name} path" for name, mean in means.items())
+    return f"The mean goes from {next(iter(means.values()))[0]:.0f} to {ends}."

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from refute.harness.settings import Settings
 from refute.harness.subjects.planted import Scenario, World
 from refute.harness.support.progress import progress
 from refute.harness.verdicts.discovery import suite
-from refute.harness.verdicts.evaluation import measure
+from refute.harness.verdicts.sequential import measure_all
 from refute.harness.verdicts.tally import Outcome, Tally
 
 _STEPS = 24  # of the search for a world at the threshold
@@ -31,6 +32,7 @@ class Trial:
     world: World
     profile: str
     seed: int
+    until_decided: bool = False
 
 
 def calibrate(
@@ -39,14 +41,17 @@ def calibrate(
     worlds: int,
     *,
     thresholds: bool = True,
+    until_decided: bool = False,
     spread: Mapper = map,
 ) -> list[Tally]:
     """Run every variant of these claims on `worlds` seeds of each of their scenario's worlds.
 
     A slow scenario gets a quarter as many, and so does the world just beyond the threshold.
+    With `until_decided`, each is sampled as by that option, from the smallest profile.
     `spread` is `map`, or a process pool's.
     """
     found, tallies = suite(source), []
+    profiles = found.profiles[:1] if until_decided else found.profiles
     for name in names:
         if name not in found.scenarios:
             raise RefuteError(
@@ -55,9 +60,9 @@ def calibrate(
             )
         claim, only = found.claims[name], found.scenarios[name].variant
         variants = claim.variants if only is None else [only]
-        tallies += [Tally(claim, v, profile) for v in variants for profile in found.profiles]
+        tallies += [Tally(claim, v, profile) for v in variants for profile in profiles]
     planted = {tally: _worlds_of(found.scenarios[tally.claim.name]) for tally in tallies}
-    if searched := [t for t in tallies if thresholds and t.profile == found.profiles[-1]]:
+    if searched := [t for t in tallies if thresholds and t.profile == profiles[-1]]:
         cells = [(source, t.claim.name, t.variant, t.profile) for t in searched]
         with progress("thresholds", len(cells), "claims") as bar:
             for tally, world in zip(searched, spread(_beyond_threshold, cells), strict=True):
@@ -72,7 +77,14 @@ def calibrate(
             for seed in range(max(count, 1)):
                 users[world, tally.profile, scenario.layers, seed].append((tally, kind))
     trials = [
-        Trial(source, tuple((t.claim.name, t.variant) for t, _ in shared), world, profile, seed)
+        Trial(
+            source,
+            tuple((t.claim.name, t.variant) for t, _ in shared),
+            world,
+            profile,
+            seed,
+            until_decided,
+        )
         for (world, profile, _, seed), shared in users.items()
     ]
     with progress("calibrating", len(trials), "worlds") as bar:
@@ -95,10 +107,11 @@ def _worlds_of(scenario: Scenario) -> dict[tuple[str, str], World]:
 def run(trial: Trial) -> list[Outcome]:
     found = suite(trial.source)
     layers = found.scenarios[trial.cells[0][0]].layers
-    subject = trial.world.subject(Settings(layers, trial.profile, trial.seed, device="cpu"))
-    outcomes = []
-    for name, variant in trial.cells:
-        evaluation = measure(found.claims[name], subject, variant)
+    minutes = inf if trial.until_decided else None
+    settings = Settings(layers, trial.profile, trial.seed, device="cpu", until_decided=minutes)
+    subject = trial.world.subject(settings)
+    cells, outcomes = [(found.claims[name], variant) for name, variant in trial.cells], []
+    for evaluation in measure_all(cells, subject).values():
         if evaluation.error:
             raise evaluation.error
         curve = {n: r.checks[0].estimate for n, r in evaluation.layers.items() if r.checks}

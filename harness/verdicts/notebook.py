@@ -12,9 +12,9 @@ from typing import Any
 from refute.harness.errors import RefuteError
 from refute.harness.subjects.subject import Subject
 from refute.harness.verdicts.claims import Claim
-from refute.harness.verdicts.evaluation import Evaluation, measure
+from refute.harness.verdicts.evaluation import Evaluation
 from refute.harness.verdicts.results import Result
-from refute.harness.verdicts.sequential import measure_until_decided
+from refute.harness.verdicts.sequential import measure_all
 
 
 def evaluate(
@@ -44,11 +44,7 @@ def evaluate(
         )
     subject.refresh()
     start = time.time()
-    if subject.settings.until_decided is None:
-        found = {(claim, name): measure(claim, subject, name) for claim, name in wanted}
-    else:
-        found = measure_until_decided(wanted, subject)
-    parts = [(claim, found[claim, name]) for claim, name in wanted]
+    parts = [(claim, found) for (claim, _), found in measure_all(wanted, subject).items()]
     return Evaluations(subject, parts, (start, time.time()))
 
 

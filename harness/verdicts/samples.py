@@ -37,7 +37,7 @@ def what_would_decide(factor: float, sample: Sample | None) -> str:
     factor = max(factor, 1.1)
     if sample is None:
         return f"At that estimate, about {factor:.2g} times the sample would decide it."
-    more = ceil(float(f"{sample.size * (factor - 1):.2g}"))
+    more = max(ceil(float(f"{sample.size * (factor - 1):.2g}")), 2)
     needed = f"At that estimate, about {more:,} more {sample.units} would decide it"
     if sample.can_grow:
         return f"{needed}, beside these {sample.size:,}."

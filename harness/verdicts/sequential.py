@@ -13,13 +13,22 @@ MOST_LOOKS = 5  # so the sample grows to at most 16 times its size
 Cell = tuple[Claim, str]  # a claim, and the name of a variant
 
 
-def measure_until_decided(cells: Sequence[Cell], subject: Subject) -> dict[Cell, Evaluation]:
+def measure_all(cells: Sequence[Cell], subject: Subject) -> dict[Cell, Evaluation]:
+    """Once each, unless the subject's settings ask for `until_decided`."""
+    if subject.settings.until_decided is None:
+        return {(claim, variant): measure(claim, subject, variant) for claim, variant in cells}
+    return _until_decided(cells, subject, subject.settings.until_decided)
+
+
+def _until_decided(
+    cells: Sequence[Cell], subject: Subject, minutes: float
+) -> dict[Cell, Evaluation]:
     """All claims take each look together, so that none can use up the time of the others.
 
-    The first look is always finished. A later one is given up when `settings.until_decided`
-    minutes have passed, and what it had computed stays in the cache.
+    The first look is always finished. A later one is given up when the minutes have passed, and
+    what it had computed stays in the cache.
     """
-    end = time.monotonic() + 60 * (subject.settings.until_decided or 0)
+    end = time.monotonic() + 60 * minutes
     sampled = subject.under(look=0)
     found = {(claim, variant): measure(claim, sampled, variant) for claim, variant in cells}
     undecided = [cell for cell in cells if _more_would_help(found[cell])]
