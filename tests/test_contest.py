@@ -44,7 +44,7 @@ def test_a_rival_world_decodes_well_and_the_summary_names_the_rival(claims, worl
     found = evaluate(claims, world.subject(Settings("last", device="cpu")), "top8").headlines
     assert found[0].verdict == "holds"
     summary = claims[0].pack.summarise(found)
-    assert remaining in summary.partition("these remain")[2]
+    assert remaining in summary.partition(" remain")[2]
     assert "sphere" not in summary
     assert "globe" not in summary
 

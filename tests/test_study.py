@@ -64,7 +64,7 @@ def test_saved_states_need_no_model_and_no_prompts(study, loads, templates):
     assert there["at_layer"] == 1
     assert "lead over the items' labels" in [check["name"] for check in shape["checks"]]
     assert "December" in there["figures"][0]["data"][-1]["text"]
-    assert "a circle is there" in " ".join(run.output.split())
+    assert "and they lie on a circle" in " ".join(run.output.split())
 
 
 def test_the_rerun_command_reruns_a_study(study, refute):
@@ -255,6 +255,13 @@ def test_numbers_are_read_as_people_write_them(cells, values):
 def test_a_bad_table_is_refused_by_its_cause(cells, shape, message):
     with pytest.raises(RefuteError, match=re.escape(message)):
         read_items(table(cells), shape)
+
+
+def test_a_row_of_totals_is_no_item():
+    path = Path(table(range(8)))
+    path.write_text(path.read_text() + "\nTotal;28")
+    with pytest.raises(RefuteError, match="line 10: 'Total' looks like a summary"):
+        read_items(path, "line:value")
 
 
 def test_too_few_groups_and_too_many_labels_are_refused():

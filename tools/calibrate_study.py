@@ -31,6 +31,7 @@ def cases(shape: str) -> list[tuple[str, ItemWorld, list[Claim]]]:
         *((name, replace(clean, rival=name, unshape=1), [is_shape]) for name in RIVALS[shape]),
         ("unused", replace(clean, use=0), [used]),
         ("unused and brittle", replace(clean, use=0, brittle=2), [used]),
+        ("memorised", replace(clean, memorised=True), [used]),
     ]
 
 

@@ -124,9 +124,9 @@ def type_axis(sky: Sky, axis: TypeAxis) -> list[plots.Figure]:
     ]
 
 
-def last_word(sky: Sky, share: Estimate) -> list[plots.Figure]:
+def last_word(sky: Sky, layer: int) -> list[plots.Figure]:
     """Figure 13b."""
-    index = int(np.where(sky.late, share.value, -np.inf).argmax())
+    index = sky.subject.layers.index(layer)
     means, words = sky.proximity.scores(2)[index].mean(axis=0), last_words(sky)
     texts = np.array([template.fill("X") for template in sky.proximity.templates])
     groups = np.where((words[:, None] == words).sum(axis=1) > 1, words, "other words")

@@ -18,12 +18,11 @@ from refute.harness import (
 
 
 @SPHERE.claim(
-    'Star-versus-constellation comes ahead of the sky, and templates that say "star" or '
-    '"constellation" move along it.',
+    "Star-versus-constellation comes ahead of the sky, and templates move along it.",
     source="Appendix F, Figure 13a",
     rule="In the top 8 components, type explains more variance than the sky's strongest axis, and "
-    "those templates shift by a share of the gap between the types (smallest effects 0.05); at "
-    "the layer of highest R².",
+    'templates that say "star" or "constellation" shift by a share of the gap between the types '
+    "(smallest effects 0.05); at the layer of highest R².",
     where=Where.BEST,
     published=Published("in many models; shown for layers 54–75", [MISTRAL_LARGE]),
 )
@@ -62,5 +61,5 @@ def test_last_word_direction(sky: Sky) -> Finding:
         ],
         requires=Requirement(sky.late, "the claim is about the last third of the blocks"),
         measures={"share": share.value},
-        figures=lambda: figures.last_word(sky, share),
+        figures_at=lambda layer: figures.last_word(sky, layer),
     )

@@ -64,8 +64,7 @@ def test_components_2_to_4(sky: Sky) -> Finding:
 
 
 @SPHERE.claim(
-    "Generic prompts leave almost nothing in the top 8 components. Even their top 32 stay below "
-    "the proximity prompts' top 8.",
+    "Generic prompts leave almost nothing in the top 8 components, and little in the top 32.",
     source="Figure 5, Appendix D.4",
     rule="Generic top-8 R² ≤ 0.1 at every layer, and the best proximity top-8 R² exceeds the best "
     "generic top-32 (smallest effect 0.05).",

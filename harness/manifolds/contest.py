@@ -125,20 +125,26 @@ def describe_contest(headlines: Sequence[Result], shape: str) -> str:
 
     `headlines` are those of a contest, one for each width. It is empty if none was measured.
     """
-
-    def remaining(result: Result) -> list[str]:
-        leads = [check for check in result.checks if check.name.startswith(_PREFIX)]
-        return [check.name.removeprefix(_PREFIX) for check in leads if check.verdict != "holds"]
-
     measured = [result for result in headlines if result.checks]
     if not measured:
         return ""
-    best = min(measured, key=lambda result: (result.verdict != "holds", len(remaining(result))))
+    best = min(measured, key=lambda result: (result.verdict != "holds", len(_remaining(result))))
     width = best.params.get("components")
     place = f"at layer {best.at_layer}" + (f", in the top {width} components" if width else "")
     if best.verdict == "holds":
         return f"A {shape} is there: it beats every rival shape {place}."
-    if rivals := remaining(best):
-        return f"The shape is not established {place}, since these remain: {'; '.join(rivals)}."
-    weakest = best.deciding_check or best.checks[0]
-    return f"The shape is not established {place}, since {weakest.name} is {weakest.estimate:z.2f}."
+    return f"The shape is not established {place}, since {why_not_established(best)}."
+
+
+def why_not_established(result: Result) -> str:
+    """The rivals that a contest has not beaten, or else the check that it has not met."""
+    if rivals := _remaining(result):
+        opening = "this rival remains" if len(rivals) == 1 else "these rivals remain"
+        return f"{opening}: {'; '.join(rivals)}"
+    weakest = result.deciding_check or result.checks[0]
+    return f"{weakest.name} is only {weakest.estimate:z.2f}"
+
+
+def _remaining(result: Result) -> list[str]:
+    leads = [check for check in result.checks if check.name.startswith(_PREFIX)]
+    return [check.name.removeprefix(_PREFIX) for check in leads if check.verdict != "holds"]

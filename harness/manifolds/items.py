@@ -18,6 +18,7 @@ MAX_ITEMS = 2500
 SHAPE_FORMS = "line:COLUMN, circle:COLUMN:PERIOD, plane:X,Y or sphere:LONGITUDE,LATITUDE"
 
 _FEWEST_GROUPS = 7
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.I)
 _SHAPE = re.compile(r"(line):(.+)|(circle):(.+):([^:]+)|(plane|sphere):([^,]+),([^,]+)", re.I)
 
 
@@ -92,6 +93,9 @@ def read_items(
         return table.only(heading, _pattern(heading))
 
     names = table.names(table.column(column("name")))
+    if names and _SUMMARY.fullmatch(names[-1]):
+        problem = f"{names[-1]!r} looks like a summary of the rows above"
+        raise table.error(max(table.rows), f"{problem}. Delete it, or move it up if it is an item")
     numbers = [table.numbers(column(heading)) for heading in headings]
     classes = [table.labels(column(heading)) if heading else None for heading in (group, labels)]
     try:

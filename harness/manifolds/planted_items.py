@@ -40,6 +40,7 @@ class ItemWorld(World):
     use: float = 0.6  # these three are as in `planted_answers`
     brittle: float = 0
     knows: float = 1
+    memorised: bool = False  # it reads position from the items' other directions, and not the code
 
     def subject(self, settings: Settings) -> Subject:
         return PlantedItems(self, settings)
@@ -54,7 +55,7 @@ class PlantedItems(Planted):
         super().__init__(settings)
         self.world = world
         self.items = Items([f"item {n}" for n in range(world.items)], self._shape())
-        self._names = self.items.names
+        self._names, self._means = self.items.names, np.empty(0)
 
     def run(self, request: Request) -> list[Output]:
         world, places = self.world, self.items.shape.coordinates
@@ -62,12 +63,22 @@ class PlantedItems(Planted):
         if request.candidates:
             axes = code_axes(code.shape[1], 0, quality, world.spread)[:, : places.shape[1]]
             axes = axes / places.std(axis=0)[:, None] / np.sqrt(3)
+            axes = self._memorised(axes) if world.memorised else axes
             named = dict(zip(self._names, places, strict=True))
             reading = {"use": world.use, "brittle": world.brittle, "knows": world.knows}
             return planted_answers(self.random(2), request, named, axes, **reading)
         self._names = list(dict.fromkeys(prompt.name for prompt in request.prompts))
         nothing = np.zeros((len(_RISE), len(code), len(request.prompts) // len(code), 0))
-        return [Output(planted_states(self.random(3), code, quality, nothing, world.spread))]
+        states = planted_states(self.random(3), code, quality, nothing, world.spread)
+        by_item = [states[n].reshape(*nothing.shape[1:3], -1) for n in range(len(_RISE))]
+        self._means = np.mean(by_item, axis=2)
+        return [Output(states)]
+
+    def _memorised(self, axes: Array) -> Array:
+        """The axes of a linear read-out that is fitted to every item, and blind to the code."""
+        centred = self._means - self._means.mean(axis=1, keepdims=True)
+        rest = centred - centred @ np.linalg.pinv(axes) @ axes
+        return np.linalg.pinv(np.linalg.pinv(rest, rtol=1e-5) @ self.items.shape.coordinates)
 
     def reading_cost(self, candidates: Sequence[str], after: str) -> int:
         return 1 + len(candidates)  # as for names of two tokens

@@ -99,13 +99,13 @@ class ManifoldStudy:
         rivals = shape.rivals()
         if self.items.labels is not None:
             rivals.append(Rival.labels("the items' labels", self.items.labels))
-        checks = contest(decoder, components, rivals)
+        all_axes, *checks = contest(decoder, components, rivals)
         if isinstance(shape, Circle):
             checks.append(closure(decoder.scores(components)[:, :, 0], shape.angles))
         decodable = decoder.is_decodable(components)
         best = np.where(decodable, decoder.decoding(components).r2[0], -np.inf).argmax()
         return Finding(
-            checks,
+            [*checks, all_axes],
             requires=Requirement(decodable, unmet),
             at=self.subject.layers[best],
             details=self._details,

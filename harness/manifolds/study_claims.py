@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from refute.harness.manifolds.contest import describe_contest
+from refute.harness.manifolds.contest import describe_contest, why_not_established
 from refute.harness.manifolds.items import Items
 from refute.harness.manifolds.study import STUDY_CHOICES, ManifoldStudy
 from refute.harness.models.registry import SMOLLM2_360M
@@ -109,7 +109,7 @@ def declare_study(pack: Pack[ManifoldStudy]) -> tuple[Claim, Claim, Claim]:
     return test_decodable, test_shape, test_used
 
 
-def describe_study(headlines: Sequence[Result], what: str = "The coordinates") -> str:
+def describe_study(headlines: Sequence[Result], what: str = "The items") -> str:
     """For a pack's `summarise`: the outcome of claims named `decodable`, `shape` and `used`.
 
     Example:
@@ -117,18 +117,25 @@ def describe_study(headlines: Sequence[Result], what: str = "The coordinates") -
     """
     found = {result.claim.partition(".")[2]: result for result in headlines if result.checks}
     there, shape, used = (found.get(name) for name in STUDY_RULES)
-    clauses = [_is_there(there, what)] if there else []
-    clauses += [describe_contest([shape], shape.measures["shape"])] if shape else []
-    if len(clauses) == 2:  # a report opens with two sentences, and the second is about use
-        clauses = [f"{clauses[0][:-1]}; {clauses[1][0].lower()}{clauses[1][1:]}"]
-    return " ".join(clauses + ([_is_used(used)] if used else []))
+    sentences = [describe_contest([shape], shape.measures["shape"])] if shape else []
+    if there:  # a report opens with two sentences, and the second should be about use
+        sentences = [f"{_is_there(there, what)}{_is_that_shape(shape) if shape else ''}."]
+    return " ".join(sentences + ([_is_used(used)] if used else []))
 
 
 def _is_there(result: Result, what: str) -> str:
     words = {"holds": "are", "refuted": "are not"}.get(result.verdict, "are not shown to be")
     best = "" if result.verdict == "holds" else "at best, "
     r2 = result.measures["r2"]
-    return f"{what} {words} decodable ({best}R² {r2:z.2f} at layer {result.at_layer})."
+    return f"{what} {words} decodable ({best}R² {r2:z.2f} at layer {result.at_layer})"
+
+
+def _is_that_shape(result: Result) -> str:
+    shape = result.measures["shape"]
+    if result.verdict == "holds":
+        return f", and they lie on a {shape}"
+    words = "do not lie" if result.verdict == "refuted" else "are not shown to lie"
+    return f", but they {words} on a {shape}, since {why_not_established(result)}"
 
 
 def _is_used(result: Result) -> str:

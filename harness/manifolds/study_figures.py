@@ -74,8 +74,10 @@ def _named(items: Items, places: Array) -> list[Trace]:
     for index, place in enumerate(scaled):
         if len(names) <= 12 or (abs(scaled[written] - place) > _NAME_BOX).any(axis=1).all():
             written.append(index)
-    size, text = 9 if len(names) <= _MOST_JOINED else 5, {"textposition": "top center"}
+    size = 9 if len(names) <= _MOST_JOINED else 5
+    above = {"mode": "markers+text", "textposition": "top center", "cliponaxis": False}
+    unseen = {"size": size, "opacity": 0}  # it lifts the name clear of its dot
     return [
         points("items", places, names, marker={"size": size, **colours}),
-        points("names", places[written], names[written], mode="text", cliponaxis=False, **text),
+        points("names", places[written], names[written], marker=unseen, **above),
     ]

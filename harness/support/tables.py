@@ -1,6 +1,7 @@
 """Reading a user's table by its column headings, as people, spreadsheets and archives save it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -75,11 +76,12 @@ class Table:
         return names
 
     def labels(self, index: int) -> list[str]:
-        """A column of classes. Case and spacing do not tell two classes apart."""
+        """A column of classes. Case, spacing and a full stop do not tell two classes apart."""
         for line, cell in self.column(index).items():
             if not cell:
                 raise self.error(line, f"the row has no {self.headings[index]}. Fill it in")
-        return [" ".join(cell.casefold().split()) for cell in self.column(index).values()]
+        plain = (unicodedata.normalize("NFKC", cell) for cell in self.column(index).values())
+        return [" ".join(cell.casefold().split()).rstrip(".") for cell in plain]
 
     def numbers(self, index: int) -> list[float]:
         """A column of numbers, with whichever decimal mark reads all of it."""
