@@ -117,7 +117,7 @@ class PlantedItems(Planted):
             "open arc": [np.cos(0.75 * TURN * along), np.sin(0.75 * TURN * along)],
             "open curve": [np.cos(k * np.pi * along) for k in (1, 2, 3, 4, 5)],
             "closed loop": [np.cos(TURN * along), np.sin(TURN * along)],
-            "four clusters": list(np.eye(4)[quarter].T),
+            "four clusters": [1.0 * (quarter == own) for own in np.unique(quarter)],
             "four steps": [code[quarter == own].mean(axis=0) for own in quarter],
             "one line": [code.sum(axis=1)],
         }[world.rival]
