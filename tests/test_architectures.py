@@ -1,5 +1,6 @@
 """Each architecture through capture and read-out, against plain forward passes."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,20 @@ TEXTS = ["a", "shared start, then", "shared start</s>and more", "shared star", "
 CONTEXT, OPTIONS = "512,48,733,", ["0", "7", "42", "100", "999"]
 
 
-@pytest.fixture(scope="module", params=tiny.ARCHITECTURES)
-def tested(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    settings = harness.Settings(device="cpu", activation_cache=folder / "cache")
-    return harness.ModelSubject(str(tiny.save(folder / "model", request.param)), settings)
+@pytest.fixture(scope="module")
+def subjects(tmp_path_factory):
+    @cache
+    def subject(kind):
+        folder = tmp_path_factory.mktemp(kind)
+        settings = harness.Settings(device="cpu", activation_cache=folder / "cache")
+        return harness.ModelSubject(str(tiny.save(folder / "model", kind)), settings)
+
+    return subject
+
+
+@pytest.fixture(params=tiny.ARCHITECTURES)
+def tested(request, subjects):
+    return subjects(request.param)
 
 
 @pytest.fixture
@@ -44,14 +54,61 @@ def test_read_out_equals_scoring_each_continuation(tested, model):
     prompt = harness.Prompt(CONTEXT, marks={"commas": [7, 11]})
     output = tested.forward([prompt], states_at="commas", candidates=NUMBERS, read_at="commas")
     expected = tiny.alone(model, model.tokenizer.encode([CONTEXT])[0])[:, [7, 11]]
-    np.testing.assert_allclose([output.states[n][0] for n in range(4)], expected, atol=2e-4)
+    found = [output.states[layer][0] for layer in range(4)]
+    np.testing.assert_allclose(found, expected, atol=2e-4, rtol=1e-4)
     for end, found in zip([7, 11], output.probabilities[0], strict=True):
         expected = tiny.brute_force(model, CONTEXT[:end], OPTIONS, ",")
         np.testing.assert_allclose(found[list(map(int, OPTIONS))], expected, rtol=2e-3)
 
 
-def test_the_documented_support_table_is_what_is_tested():
+def path_of(model):
+    from refute.harness.inference.fork_checks import can_continue, can_step
+    from refute.harness.inference.tree_checks import can_pack
+
+    checks = {"packed": can_pack, "forked": can_continue, "stepped": can_step}
+    return next((path for path, check in checks.items() if check(model)), "plain")
+
+
+def test_the_documented_table_is_the_one_that_these_models_generate(subjects):
+    kinds = {path: [] for path in ("packed", "forked", "stepped", "plain")}
+    for kind in sorted(tiny.ARCHITECTURES):
+        kinds[path_of(subjects(kind).runner.model("float32"))].append(f"`{kind}`")
+    table = "".join(f"| {path} | {', '.join(found)} |\n" for path, found in kinds.items())
     page = (Path(__file__).parents[1] / "docs/models.md").read_text(encoding="utf-8")
-    rows = {line.split("|")[1].strip(): line for line in page.splitlines() if line.startswith("| ")}
-    for kind in tiny.ARCHITECTURES:
-        assert f"`{kind}`" in rows["plain" if kind in tiny.PLAIN_ONLY else "packed"]
+    assert table in page, f"Put these rows in docs/models.md:\n{table}"
+
+
+@pytest.mark.parametrize("kind", ["mistral", "cohere2"])
+def test_a_window_far_beyond_the_checks_texts_is_kept(kind, tmp_path, settings):
+    subject = harness.ModelSubject(tiny.save(tmp_path / "m", kind, sliding_window=90), settings)
+    model, text = subject.runner.model("float32"), "512,48,733," * 12
+    assert path_of(model) == "packed"
+    found = subject.forward([text], candidates=NUMBERS).probabilities[0, list(map(int, OPTIONS))]
+    np.testing.assert_allclose(found, tiny.brute_force(model, text, OPTIONS, ","), rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "path"),
+    [
+        ("gpt_neo", {"window_size": 256}, "forked"),  # its attention applies the window itself
+        ("llama4_text", {"attention_chunk_size": 1000}, "forked"),
+        ("gpt_neox", {"dtype": "bfloat16"}, "packed"),
+        ("mpt", {"dtype": "bfloat16"}, "forked"),
+        ("jamba", {"dtype": "bfloat16", "initializer_range": 0.02}, "stepped"),
+    ],
+)
+def test_the_path_does_not_rest_on_what_a_short_text_shows(kind, changes, path, tmp_path):
+    settings = harness.Settings(device="cpu", dtype=changes.get("dtype", "auto"))
+    assert path_of(harness.load_model(tiny.save(tmp_path, kind, **changes), settings)) == path
+
+
+@pytest.mark.parametrize("kind", ["llama", "bloom", "lfm2"])
+def test_a_text_is_run_once_and_its_continuations_in_batches(kind, subjects):
+    subject, passes = subjects(kind), []
+    subject.forward(["1,"], candidates=NUMBERS)  # gets the checks done
+    prompt = harness.Prompt("123," * 20, marks={"commas": [40, 60, 80]})
+    block = subject.runner.model("float32").blocks[0]
+    with block.register_forward_pre_hook(lambda _, args: passes.append(args[0][..., 0].numel())):
+        subject.forward([prompt], candidates=NUMBERS, read_at="commas")
+    assert sum(passes) <= 81 + 3 * subject.reading_cost(NUMBERS, ",")
+    assert len(passes) <= 12

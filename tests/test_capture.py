@@ -39,11 +39,12 @@ def test_a_shared_prefix_is_computed_once(model):
     assert sum(batch.size for batch in plan(model, prompts)) < sum(map(len, prompts)) / 8
 
 
-def test_a_model_that_disobeys_the_mask_gets_plain_batches(tmp_path, monkeypatch):
-    from refute.harness.inference import activations
+def test_a_model_that_disobeys_the_mask_gets_plain_batches(llama, settings):
+    from refute.harness.inference.tree_checks import can_pack
 
-    monkeypatch.setattr(activations, "obeys_masks", lambda model: True)
-    assert not activations.can_pack(harness.load_model(tiny.save(tmp_path, "lfm2")))
+    model = harness.load_model(llama, settings)
+    model.blocks[1].mlp.register_forward_hook(lambda _, __, output: output.cumsum(dim=1))
+    assert not can_pack(model)
 
 
 def test_under_eager_attention_a_branch_ignores_its_sibling(llama, settings):

@@ -221,14 +221,18 @@ def test_a_token_without_an_embedding_is_refused(folder):
     assert_refused(folder, "resize_token_embeddings")
 
 
-def test_a_rope_that_switches_with_length_sees_each_prompt_alone(tmp_path):
+def test_a_rope_that_switches_with_length_sees_each_long_prompt_alone(tmp_path):
     from refute.harness.inference.activations import can_pack
 
     rope = {"rope_type": "longrope", "original_max_position_embeddings": 30, "rope_theta": 1e4}
     rope |= {"short_factor": [1.0] * 4, "long_factor": [8.0] * 4, "factor": 2.0}
     folder = tiny.save(tmp_path / "m", rope_parameters=rope)
     assert_states_of(stock(folder), folder)
-    assert not can_pack(harness.load_model(folder))
+    model = harness.load_model(folder)
+    assert (can_pack(model, 30), can_pack(model, 31)) == (True, False)
+    short = ["a" * 29, "a" * 20 + "b"]
+    expected = tiny.last_states(stock(folder), short, 2)
+    np.testing.assert_allclose(harness.capture(model, short)[2], expected, atol=1e-4)
     prompt = harness.Template.parse("a long X" + ", and so on" * 9).prompt("b")
     tiny.assert_slot_is_read_in_the_whole_prompt(
         harness.ModelSubject(folder), stock(folder), prompt

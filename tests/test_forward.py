@@ -1,7 +1,6 @@
 """`Subject.forward` against a plain hook on a plain forward pass, one text at a time."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -98,7 +97,7 @@ def subjects(tmp_path_factory):
     return subject
 
 
-@pytest.mark.parametrize("architecture", ["mistral", "bloom"])  # packed, and plain
+@pytest.mark.parametrize("architecture", ["mistral", "bloom", "mamba"])  # packed, forked, stepped
 @pytest.mark.parametrize("at", ["slot", "span", "last", "candidates", "all"])
 @pytest.mark.parametrize("kind", CHANGES)
 def test_every_edit_equals_a_plain_hook(kind, at, architecture, subjects):
@@ -132,7 +131,7 @@ def test_on_each_architecture_edits_reach_the_end_of_the_prompt(architecture, su
     assert np.abs(outputs[1].states[3][:, 1] - outputs[0].states[3]).max() > 1e-3
 
 
-@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+@pytest.mark.parametrize("architecture", ["llama", "bloom", "mamba", "rwkv"])
 @pytest.mark.parametrize("place", ["slot", "span", "last"])
 def test_states_at_each_place(place, architecture, subjects):
     subject = subjects(architecture)
@@ -160,7 +159,7 @@ def test_patching_a_span_token_by_token_gives_the_other_prompts_answer(architect
     np.testing.assert_allclose(patched.probabilities[:, 0], output.probabilities, rtol=1e-3)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+@pytest.mark.parametrize("architecture", ["llama", "bloom", "mamba", "rwkv"])
 def test_each_mark_is_read_as_if_the_prompt_ended_there(architecture, subjects):
     subject, text = subjects(architecture), "one, two, six"
     for place in ("last", "candidates"):
@@ -172,13 +171,31 @@ def test_each_mark_is_read_as_if_the_prompt_ended_there(architecture, subjects):
         np.testing.assert_allclose(marked.probabilities[0], expected, rtol=1e-3)
 
 
-def test_a_model_without_a_cache_reads_the_text_again(subjects, monkeypatch):
-    subject = subjects("bloom")
-    expected = subject.forward(["no cache"], candidates=CANDIDATES).probabilities
-    module = subject.runner.model("float32").module
-    with module.register_forward_hook(lambda _, __, output: replace(output, cache=None)):
-        found = subject.forward(["no cache"] * 2, candidates=CANDIDATES).probabilities
-    np.testing.assert_allclose(found[:1], expected, rtol=1e-3)
+@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+def test_adding_zero_is_run_once_and_changes_nothing(architecture, subjects):
+    subject, moves = subjects(architecture), np.outer([0, 1], CENTRE)
+    conditions = {layer: [Add(layer, "slot", moves)] for layer in (1, 2)}
+    outputs = subject.sweep(PROMPTS, conditions, states_at="last", candidates=CANDIDATES)
+    assert_as_hooked(subject, outputs[2], 0, lambda prompt: [])
+    np.testing.assert_array_equal(outputs[1].probabilities[:, 0], outputs[2].probabilities[:, 0])
+    assert_as_hooked(subject, outputs[2], 1, lambda p: [(2, tokens_at(p, "slot"), CENTRE.__add__)])
+
+
+def test_a_long_text_that_was_just_run_is_not_run_again(llama, settings, monkeypatch):
+    from refute.harness.inference import packed
+
+    subject, text, tokens = ModelSubject(str(llama), settings), "one, two, " * 30, []
+    subject.forward([text], candidates=["!"])
+    model = subject.runner.model("float32")
+    expected = hooked_pass(model, text[:280] + "?", [(1, slice(280, 281), CENTRE.__add__)])[1][-1]
+    model.blocks[0].mlp.register_forward_hook(lambda _, __, output: tokens.append(output.shape[1]))
+    found = subject.forward([text[:280]], candidates=["?"], edits=[Add(1, "last", CENTRE)])
+    assert tokens == [1]
+    assert np.log(found.probabilities.item()) == pytest.approx(expected, abs=1e-3)
+    monkeypatch.setattr(packed, "_KEPT", 150_000)  # room for one text
+    for other in ("x" + text, text):
+        subject.forward([other], candidates=["."])
+    assert tokens == [1, 302, 1, 301, 1]
 
 
 def test_a_name_that_begins_another_excludes_only_that_continuation(subjects):

@@ -124,7 +124,7 @@ def test_a_lora_adapter_changes_its_base_as_peft_does(tmp_path, llama, settings)
     assert np.abs(base.states(["a b"])[2] - expected.numpy()).max() > 0.01
 
 
-@pytest.mark.parametrize("kind", ["llama", "mixtral", "gpt_oss", "gpt2", "bloom"])
+@pytest.mark.parametrize("kind", ["llama", "mixtral", "gpt_oss", "gpt2", "gptj", "bloom"])
 def test_offloaded_weights_give_the_same_states(kind, tmp_path, settings):
     folder = str(tiny.save(tmp_path / "m", kind))
     expected = ModelSubject(folder, settings).states(TEXTS)[3]

@@ -12,6 +12,12 @@ _COMMON = {
     "max_position_embeddings": 4096,
     "initializer_range": 0.2,
 }
+_OLDER = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "initializer_range": 0.2,
+}
 _EXPERTS = {"num_experts_per_tok": 2, "moe_intermediate_size": 16}
 _GEMMA = {"sliding_window": 4, "query_pre_attn_scalar": 8}
 _MIXED = ["sliding_attention", "full_attention", "sliding_attention"]
@@ -33,7 +39,19 @@ ARCHITECTURES = {
     "gemma2": _COMMON | _GEMMA | {"final_logit_softcapping": 2.0},
     "gemma3_text": _COMMON | _GEMMA | {"layer_types": _MIXED},
     "granite": _COMMON | {"logits_scaling": 4.0},
-    "bloom": {"hidden_size": 32, "n_layer": 3, "n_head": 4, "initializer_range": 0.2},
+    "olmo2": _COMMON,
+    "phi3": _COMMON | {"sliding_window": 4},
+    "cohere": _COMMON,
+    "cohere2": _COMMON | {"sliding_window": 4, "layer_types": _MIXED},
+    "gptj": _OLDER | {"rotary_dim": 4},
+    "bloom": _OLDER,
+    "mpt": _OLDER | {"max_seq_len": 4096},
+    "gpt_neo": _OLDER
+    | {"window_size": 4, "attention_types": [[["local"], 1], [["global", "local"], 1]]},
+    "llama4_text": _COMMON
+    | {"attention_chunk_size": 6, "intermediate_size_mlp": 48, "num_local_experts": 2},
+    "mamba": {"hidden_size": 32, "num_hidden_layers": 3, "state_size": 4, "initializer_range": 0.2},
+    "rwkv": {"hidden_size": 32, "num_hidden_layers": 3},
     "lfm2": _COMMON | {"layer_types": ["conv", "full_attention", "conv"]},
     "jamba": _COMMON
     | {
@@ -43,7 +61,7 @@ ARCHITECTURES = {
         "use_mamba_kernels": False,
     },
 }
-PLAIN_ONLY = {"granite", "bloom", "lfm2", "jamba"}
+PLAIN_ONLY = {"bloom", "mpt", "gpt_neo", "llama4_text", "mamba", "rwkv", "lfm2", "jamba"}
 
 CHAT_TEMPLATE = (
     "{{ bos_token }}{{ strftime_now('%d %b') }}"
@@ -94,6 +112,8 @@ def alone(model, ids):
     hook = model.blocks[-1].register_forward_hook(lambda *call: last.append(call[-1]))
     with torch.no_grad(), hook:
         hidden = model.module(torch.tensor([ids]), output_hidden_states=True).hidden_states
+    if model.config.model_type in ("mamba", "rwkv"):  # they leave the embedding out
+        hidden = model.module.get_input_embeddings()(torch.tensor([ids])), *hidden[:-1]
     before_norm = last[0] if isinstance(last[0], torch.Tensor) else last[0][0]
     return torch.cat([*hidden[:-1], before_norm]).float().numpy()
 

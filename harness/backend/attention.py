@@ -35,10 +35,11 @@ def attend(
     mask, queries, keys = attention_mask, query.shape[2], key.shape[2]
     known = queries == keys if mask is None else mask.is_floating_point() and mask.shape[1] == 1
     suited = query.is_cpu and len(query) == 1 and queries >= RUN and not torch.is_grad_enabled()
-    if known and suited:
+    plain = all(options.get(extra) is None for extra in ("position_bias", "softcap", "s_aux"))
+    if known and suited and plain and key.shape == value.shape:
         scale = query.shape[-1] ** -0.5 if scaling is None else scaling
         if mask is not None and queries == keys and _runs_of(mask)[2].shape[-1] < LONG:
-            return in_runs(query[0], key[0], value[0], mask, scale)[None], None
+            return in_runs(query[0], key[0], value[0], mask, scale)[None].contiguous(), None
         if tiles_pay() and keys >= LONG:
             return in_tiles(query[0], key[0], value[0], mask, scale)[None], None
     return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)

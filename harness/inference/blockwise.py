@@ -11,10 +11,11 @@ from typing import Any
 import torch
 from accelerate.utils import align_module_device, has_offloaded_params
 
-from refute.harness.inference.activations import from_numpy, to_numpy
 from refute.harness.inference.batches import Batch
+from refute.harness.inference.last_tokens import from_numpy, to_numpy
 from refute.harness.inference.runner import Job
 from refute.harness.models.hooks import hidden_of, replaced
+from refute.harness.models.masks import layout
 from refute.harness.models.model import Model
 from refute.harness.support.digests import digest
 from refute.harness.support.progress import progress
@@ -41,9 +42,9 @@ def block_by_block(model: Model, job: Job, batches: list[Batch]) -> list[str]:
 
     The whole stream is saved after each block, so a kill costs one block.
     """
-    cache, layout = job.runner.cache, digest([batch.prompts for batch in batches])
-    pieces = [digest([key, layout, "ends"]) for key in job.keys]
-    carried = [digest([key, layout]) for key in job.keys]
+    cache, contents = job.runner.cache, digest([batch.prompts for batch in batches])
+    pieces = [digest([key, contents, "ends"]) for key in job.keys]
+    carried = [digest([key, contents]) for key in job.keys]
     if not (wanted := [layer for layer in job.missing if not cache.has(pieces[layer])]):
         return pieces
     with _resident(model.module.get_input_embeddings()):
@@ -74,9 +75,9 @@ def _arguments(model: Model, batch: Batch) -> tuple[torch.Tensor, list[Call]]:
     """The embeddings, and what the model would hand to each block beside the stream."""
     calls: list[Call] = []
 
-    def note(hidden: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
+    def note(hidden: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
         calls.append(((hidden, *args), kwargs))
-        return hidden
+        return layout(model).output(hidden)
 
     with ExitStack() as stack:
         for block in model.blocks:

@@ -32,9 +32,9 @@ def record_replies(
 @torch.inference_mode()
 def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Tokens]:
     """Up to `budget` new tokens each, sampled as the model's generation_config.json recommends."""
-    if model.solo and len(prompts) > 1:
-        return [reply for prompt in prompts for reply in generate(model, [prompt], budget)]
     width = max(map(len, prompts))
+    if model.needs_own_pass(width + budget) and len(prompts) > 1:
+        return [reply for prompt in prompts for reply in generate(model, [prompt], budget)]
     window = model.context
     if window and width >= window:
         raise NotApplicable(f"the question fills the model's context of {window} tokens")

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import torch
 
 from refute.harness.errors import RefuteError
-from refute.harness.inference.activations import can_pack, check_fit, to_numpy
+from refute.harness.inference.activations import check_fit
 from refute.harness.inference.candidates import CandidateTrie
 from refute.harness.inference.edits import Edit, sweep_length
+from refute.harness.inference.last_tokens import to_numpy
 from refute.harness.inference.packed import run_packed
 from refute.harness.inference.places import Located
 from refute.harness.inference.plain import run_plain
 from refute.harness.inference.request import RELATIVE, Request
 from refute.harness.inference.runs import Branch, Run
+from refute.harness.inference.tree_checks import can_pack
 from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array
 
@@ -25,7 +27,8 @@ def run_group(
     candidates: CandidateTrie,
 ) -> list[dict[str, Array]]:
     """For each condition: `output`, [rows, candidates], and each layer's states, [rows, width]."""
-    check_fit(model, [p.ids + max(candidates.nodes, key=len) for p in prompts])
+    texts = [prompt.ids + max(candidates.nodes, key=len) for prompt in prompts]
+    check_fit(model, texts)
     for edit in request.edits:
         if (width := edit.values.shape[-1]) != model.config.hidden_size:
             raise RefuteError(f"An edit is {width} wide, and the model {model.config.hidden_size}.")
@@ -45,8 +48,11 @@ def run_group(
         ]
         for edits in conditions
     ]
-    engine = run_packed if can_pack(model) else run_plain
-    engine(model, prompt_runs, [run for own in runs for run in own])
+    # A sweep often starts from nothing at each layer, and all such runs of a branch are one run.
+    idle: dict[Branch, Run] = {}
+    runs = [[idle.setdefault(r.branch, r) if r.is_idle else r for r in own] for own in runs]
+    engine = run_packed if can_pack(model, max(map(len, texts))) else run_plain
+    engine(model, prompt_runs, list(dict.fromkeys(run for own in runs for run in own)))
     return [
         _outputs(own, candidates) | _states(prompt_runs if in_prompt else own, request, model)
         for own in runs

@@ -6,22 +6,30 @@ its tokens from the first edited one, in the blocks after the first edited layer
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import groupby
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from scipy.linalg import block_diag
 from transformers import DynamicCache
 
+from refute.harness.inference import caches
 from refute.harness.inference.batches import Batch
-from refute.harness.inference.readout import probabilities, wanted_log_probabilities
-from refute.harness.inference.runs import Branch, Run, ancestors, running, side_by_side
+from refute.harness.inference.readout import probabilities, read
+from refute.harness.inference.runs import Branch, Run, ancestors, running, side_by_side, starts_of
 from refute.harness.inference.trie import Trie
 from refute.harness.models.hooks import replaced
-from refute.harness.models.masks import tree_mask
+from refute.harness.models.masks import layout, tree_mask
 from refute.harness.models.model import Model
-from refute.harness.support.arrays import Array
+from refute.harness.support.arrays import Array, Tokens
+
+_KEPT = 400_000_000  # bytes of keys and values, of the long texts that were run last
+_LONG = 256  # tokens
+
+_recent: WeakKeyDictionary[Model, dict[Tokens, DynamicCache]] = WeakKeyDictionary()
 
 
 @torch.inference_mode()
@@ -39,7 +47,7 @@ def run_packed(model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> Non
             with ExitStack() as skipped:
                 for index, block in enumerate(model.blocks[:layer] if shared else ()):
                     stream = torch.cat([shared[run.branch].states[index + 1] for run in part])
-                    skipped.enter_context(replaced(block, _Replay(stream[None])))
+                    skipped.enter_context(replaced(block, partial(_replay, model, stream[None])))
                 trunk.finish(part)
 
 
@@ -47,36 +55,49 @@ def _first_layer(run: Run) -> int:
     return min((edit.layers[0] for edit in run.edits), default=0)
 
 
-class _Replay:
+def _replay(model: Model, known: torch.Tensor, hidden: torch.Tensor, *_: Any, **__: Any) -> Any:
     """Stands in for a block whose output is already known."""
+    return layout(model).output(known.to(hidden.device))
 
-    def __init__(self, output: torch.Tensor) -> None:
-        self._output = output
 
-    def __call__(self, hidden: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
-        return self._output.to(hidden.device)
+def _recall(model: Model, ids: Tokens) -> DynamicCache | None:
+    """The keys and values of a recent text that begins with these tokens."""
+    recent = _recent.get(model, {})
+    return next((cache for text, cache in recent.items() if text[: len(ids)] == ids), None)
+
+
+def _keep(model: Model, ids: Tokens, cache: DynamicCache) -> None:
+    """Claims often come back to a long text, to edit it in another way or read it elsewhere."""
+    recent = _recent.setdefault(model, {})
+    recent[ids] = cache
+    while sum(map(caches.size, recent.values())) > _KEPT:
+        del recent[next(iter(recent))]
 
 
 class _Trunk:
     """The prompts as one trie, with their keys and values."""
 
     def __init__(self, model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> None:
-        self._model, self._cache, self._trie = model, DynamicCache(), Trie()
+        self._model, self._trie = model, Trie()
         ends = {run.branch.prompt.ids: self._trie.add(run.branch.prompt.ids) for run in prompts}
         self._paths = {ids: np.array(ancestors(self._trie, end)) for ids, end in ends.items()}
-        paths = [self._paths[run.branch.prompt.ids] for run in prompts]
-        inputs = Batch([(self._trie, ends)], packed=len(ends) > 1).inputs(model)
+        self._cache = self._run(prompts, ends)
+        self._starts = starts_of(runs)
+
+    def _run(self, prompts: Sequence[Run], ends: dict[Tokens, int]) -> DynamicCache:
+        model, (ids, *others) = self._model, ends
+        is_long_text = not others and len(ids) >= _LONG
+        needs_states = any(len(run.kept) for run in prompts)
+        if is_long_text and not needs_states and (known := _recall(model, ids)) is not None:
+            return known
+        paths, cache = [self._paths[run.branch.prompt.ids] for run in prompts], DynamicCache()
+        inputs = Batch([(self._trie, ends)], packed=bool(others)).inputs(model)
         segments = [(r, np.arange(len(p)), p) for r, p in zip(prompts, paths, strict=True)]
         with running(model, segments):
-            model.decoder(**inputs | {"use_cache": True, "cache": self._cache})
-        # A branch is run again from the first token that any of its runs edits or records.
-        self._starts: dict[Branch, int] = {}
-        for run in runs:
-            branch = run.branch
-            used = np.concatenate([run.kept, *(branch.nodes(edit.at) for edit in run.edits)])
-            self._starts[branch] = used[used >= 0].min(
-                initial=self._starts.get(branch, branch.last)
-            )
+            model.decoder(**inputs | {"use_cache": True, "cache": cache})
+        if is_long_text and prompts[0].branch.prompt.reads:
+            _keep(model, ids, cache)
+        return cache
 
     def nodes(self, branch: Branch) -> Array:
         return np.arange(self._starts[branch], len(branch))
@@ -94,9 +115,8 @@ class _Trunk:
             if not candidates.paths:
                 model.decoder(**self.inputs(runs))
                 return
-            read = np.concatenate([places[-len(candidates.trie) :] for _, _, places in segments])
-            logits = model.module(**self.inputs(runs), logits_to_keep=torch.from_numpy(read)).logits
-        logs = wanted_log_probabilities(logits[0], candidates).unflatten(0, (len(runs), -1))
+            ends = np.concatenate([places[-len(candidates.trie) :] for _, _, places in segments])
+            logs = read(model, self.inputs(runs), ends, candidates).unflatten(0, (len(runs), -1))
         for run, found in zip(runs, probabilities(logs, candidates), strict=True):
             run.probabilities = found
 
@@ -124,28 +144,6 @@ class _Trunk:
             "input_ids": ids,
             "position_ids": queries,
             "attention_mask": tree_mask(self._model, visible, queries, keys),
-            "cache": _Prefix(self._cache, length),
+            "cache": caches.Prefix(self._cache, length),
             "use_cache": False,
         }
-
-
-class _Prefix(DynamicCache):
-    """The start of the trunk's keys and values, which a forward pass reads and cannot extend."""
-
-    def __init__(self, whole: DynamicCache, length: int) -> None:
-        super().__init__()
-        self._whole, self._length = whole, length
-
-    def update(
-        self,
-        key_states: torch.Tensor,
-        value_states: torch.Tensor,
-        layer_idx: int,
-        *_: Any,
-        **__: Any,
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        kept: Any = self._whole.layers[layer_idx]
-        return (
-            torch.cat([kept.keys[:, :, : self._length], key_states], dim=2),
-            torch.cat([kept.values[:, :, : self._length], value_states], dim=2),
-        )

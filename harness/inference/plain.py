@@ -1,62 +1,141 @@
-"""Runs on any architecture, through nothing but the model's own forward pass."""
+"""Runs on a model that cannot take a trie, through its own forward pass and its own cache.
 
-from collections.abc import Sequence
-from copy import deepcopy
-from itertools import groupby
-from typing import Any
+A text goes through the model once. Where a branch starts, the cache is forked into a row for each
+run, and then into a row for each node of the candidates' trie, a level at a time. Rows that share
+a pass are equally long, so nothing is padded or masked.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from transformers import DynamicCache
 
-from refute.harness.inference.readout import probabilities, wanted_log_probabilities
-from refute.harness.inference.runs import Run, ancestors, running, side_by_side
+from refute.harness.inference.caches import forked
+from refute.harness.inference.fork_checks import can_continue, can_step
+from refute.harness.inference.readout import probabilities, read
+from refute.harness.inference.runs import Run, ancestors, running, side_by_side, starts_of
 from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array
 
-_BATCH = 1024  # tokens
+T = TypeVar("T")
+
+_TOKENS = 1024  # that are computed in a pass
+_KEYS = 2**14  # that a pass attends over, in all of its rows
 
 
 @torch.inference_mode()
 def run_plain(model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> None:
-    """The runs of one branch are rows of one batch. They are equally long, so nothing is padded."""
-    by_branch = sorted([*(run for run in prompts if len(run.kept)), *runs], key=_branch_id)
-    for _, group in groupby(by_branch, _branch_id):
-        rows = list(group)
-        count = 1 if model.solo else max(1, _BATCH // (rows[0].branch.last + 1))
-        for start in range(0, len(rows), count):
-            _walk(model, rows[start : start + count])
+    """`prompts` has one unedited run of each whole prompt that the `runs` branch from."""
+    walk = _Walk(model)
+    longest = max(run.branch.positions.max() + 1 for run in (*prompts, *runs))
+    alone = model.needs_own_pass(longest)
+    if alone or not (runs and can_step(model)):
+        walk.from_the_start([*(run for run in prompts if len(run.kept)), *runs], alone)
+    else:
+        of_prompt = _grouped(runs, [run.branch.prompt.index for run in runs])
+        starts = starts_of(runs)
+        branching = [of_prompt[text.branch.prompt.index] for text in prompts]
+        shapes = [
+            (len(text.branch), *sorted({(starts[r.branch], r.branch.last) for r in own}))
+            for text, own in zip(prompts, branching, strict=True)
+        ]
+        for texts in _grouped(prompts, shapes).values():
+            own = [run for text in texts for run in of_prompt[text.branch.prompt.index]]
+            walk.along(texts, _grouped(own, [(starts[r.branch], r.branch.last) for r in own]))
+    for run in runs:
+        if (candidates := run.branch.candidates).paths:
+            logs = torch.stack([walk.logs[run, node] for node in range(len(candidates.trie))])
+            run.probabilities = probabilities(logs[None], candidates)[0]
 
 
-def _branch_id(run: Run) -> int:
-    return id(run.branch)
+class _Walk:
+    """Collects the log-probabilities after each run's each node of the candidates' trie."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.logs: dict[tuple[Run, int], torch.Tensor] = {}
+
+    def along(self, texts: Sequence[Run], branches: dict[tuple[int, int], list[Run]]) -> None:
+        """Texts of one length, whose runs are keyed by the first and last token that they run."""
+        model, cache, done = self._model, DynamicCache(config=self._model.config), 0
+        row_of = {text.branch.prompt.index: row for row, text in enumerate(texts)}
+
+        def advance(end: int) -> None:
+            nonlocal cache, done
+            if end > done + 1 and not can_continue(model):
+                cache, done = DynamicCache(config=model.config), 0
+            if end > done:
+                self._pass(texts, [np.arange(done, end)] * len(texts), cache, reads=0)
+                done = end
+
+        for (start, last), runs in sorted(branches.items()):
+            advance(start)
+            nodes = np.arange(start, last + 1)
+            pieces = nodes[:, None] if done and not can_continue(model) else nodes[None]
+            for part in _parts(runs, min(_TOKENS // len(nodes), _KEYS // (last + 1))):
+                rows = torch.tensor([row_of[run.branch.prompt.index] for run in part])
+                fork = forked(cache, rows) if done else DynamicCache(config=model.config)
+                for piece in pieces:
+                    self._pass(part, [piece] * len(part), fork, reads=int(piece[-1] == last))
+                self._descend([(run, 0) for run in part], fork)
+        if any(text.kept.max(initial=-1) >= done for text in texts):
+            advance(len(texts[0].branch))
+
+    def from_the_start(self, runs: Sequence[Run], alone: bool) -> None:
+        """With no cache, each leaf of a trie takes a row that holds the whole text.
+
+        With `alone`, each node takes a whole pass, since what follows it may change its state.
+        """
+        rows = []
+        for run in runs:
+            trie, last = run.branch.candidates.trie, run.branch.last
+            ends = set(range(len(trie))) - set(() if alone else trie.parents)
+            paths = [np.array(ancestors(trie, end)) for end in sorted(ends)]
+            if alone:  # the longest first, so that each node is last written by its own pass
+                paths.sort(key=len, reverse=True)
+            rows += [(run, np.append(np.arange(last), last + path), len(path)) for path in paths]
+        kinds = [(len(nodes), depth, bool(r.branch.candidates.paths)) for r, nodes, depth in rows]
+        for (length, depth, _), group in _grouped(rows, kinds).items():
+            for part in _parts(group, 1 if alone else _TOKENS // length):
+                self._pass([row[0] for row in part], [row[1] for row in part], None, reads=depth)
+
+    def _descend(self, rows: Sequence[tuple[Run, int]], cache: Any) -> None:
+        """Run all below some nodes of the trie, each of which has its row of the cache."""
+        branch = rows[0][0].branch
+        children = _grouped(range(len(branch.candidates.trie)), branch.candidates.trie.parents)
+        below = [(i, run, child) for i, (run, node) in enumerate(rows) for child in children[node]]
+        for part in _parts(below, min(_TOKENS, _KEYS // (branch.last + 1))):
+            parents, runs, nodes = zip(*part, strict=True)
+            fork = forked(cache, torch.tensor(parents))
+            self._pass(runs, [np.array([branch.last + node]) for node in nodes], fork, reads=1)
+            self._descend(list(zip(runs, nodes, strict=True)), fork)
+
+    def _pass(self, runs: Sequence[Run], nodes: Sequence[Array], cache: Any, reads: int) -> None:
+        """A row for each run. The candidates' next tokens are read after its last `reads` nodes."""
+        model, segments = self._model, side_by_side(runs, nodes)
+        ids = np.stack([run.branch.tokens[own] for run, own, _ in segments])
+        inputs: dict[str, Any] = {"input_ids": torch.from_numpy(ids).to(model.device)}
+        inputs |= {"use_cache": False} if cache is None else {"cache": cache, "use_cache": True}
+        with running(model, segments):
+            if not (reads and (candidates := runs[0].branch.candidates).paths):
+                model.decoder(**inputs)
+                return
+            ends = np.concatenate([places[-reads:] for _, _, places in segments])
+            logs = read(model, inputs, ends, candidates)
+        keys = [(run, node - run.branch.last) for run, own, _ in segments for node in own[-reads:]]
+        self.logs.update(zip(keys, logs, strict=True))
 
 
-def _walk(model: Model, runs: Sequence[Run]) -> None:
-    """Walk the candidates' trie a token at a time, on copies of the model's own cache.
+def _grouped(items: Sequence[T], keys: Sequence[Any]) -> dict[Any, list[T]]:
+    groups = defaultdict(list)
+    for item, key in zip(items, keys, strict=True):
+        groups[key].append(item)
+    return groups
 
-    A model that keeps no cache, or must see a text whole, reads all of it again for each node.
-    """
-    branch, candidates = runs[0].branch, runs[0].branch.candidates
-    trie, text = candidates.trie, np.arange(branch.last)
 
-    def forward(module: Any, nodes: Array, **options: Any) -> Any:
-        ids = torch.from_numpy(branch.tokens[nodes]).to(model.device).repeat(len(runs), 1)
-        with running(model, side_by_side(runs, [nodes] * len(runs))):
-            return module(input_ids=ids, **options)
-
-    if not candidates.paths:
-        forward(model.decoder, np.arange(len(branch)), use_cache=False)
-        return
-    keeps_cache = len(trie) > 1 and not model.solo
-    logs = []
-    caches: dict[int, Any] = {}  # by depth, since the walk is depth first
-    for node, depth in enumerate(trie.depths):
-        path = branch.last + np.array(ancestors(trie, node))
-        if (cache := caches.get(depth - 1)) is not None:
-            output = forward(model.module, path[-1:], cache=deepcopy(cache), use_cache=True)
-        else:
-            output = forward(model.module, np.append(text, path), use_cache=keeps_cache)
-        caches[depth] = getattr(output, "cache", None) if keeps_cache else None
-        logs.append(wanted_log_probabilities(output.logits[:, -1], candidates))
-    for run, found in zip(runs, probabilities(torch.stack(logs, dim=1), candidates), strict=True):
-        run.probabilities = found
+def _parts(items: Sequence[T], most: int) -> Iterator[Sequence[T]]:
+    step = max(1, most)
+    return (items[start : start + step] for start in range(0, len(items), step))

@@ -7,11 +7,12 @@ import torch
 
 from refute.harness.cache.store import Damaged
 from refute.harness.errors import RefuteError
-from refute.harness.inference import activations
+from refute.harness.inference import last_tokens
+from refute.harness.inference.activations import plan
 from refute.harness.inference.batches import Batch
 from refute.harness.inference.blockwise import block_by_block, passes
 from refute.harness.inference.runner import Job
-from refute.harness.models.masks import obeys_masks
+from refute.harness.inference.tree_checks import can_pack
 from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array, Tokens
 from refute.harness.support.digests import digest
@@ -20,19 +21,19 @@ from refute.harness.support.progress import progress
 
 def record(model: Model, job: Job, prompts: Sequence[Tokens]) -> None:
     """Write `job.keys[layer]` for every layer."""
-    batches = activations.plan(model, prompts)
+    batches = plan(model, prompts)
     job.announce(model, len(prompts))
     # Replaying blocks is sound only where we know that nothing else passes between them.
-    by_block = model.offloaded and obeys_masks(model) and not model.solo
+    by_block = model.offloaded and can_pack(model, max(map(len, prompts)))
     method = _pass_by_pass if by_block else _batch_by_batch
     while job.missing:
         try:
-            method(model, job, batches, activations.order(batches, prompts))
+            method(model, job, batches, last_tokens.order(batches, prompts))
         except Damaged:  # a piece left by a killed run: the next try makes it again
             continue
         except torch.OutOfMemoryError as error:
             if all(len(batch.rows) == 1 for batch in batches):
-                raise RefuteError(activations.NO_ROOM) from error
+                raise RefuteError(last_tokens.NO_ROOM) from error
             batches = [half for batch in batches for half in batch.halves() if half.rows]
 
 
@@ -54,7 +55,7 @@ def _batch_by_batch(model: Model, job: Job, batches: list[Batch], order: Array) 
     tokens = sum(batch.size for _, batch in pending)
     with progress(job.provenance["model"], tokens, "tokens") as bar:
         for key, batch in pending:
-            layers = {str(layer): s for layer, s in enumerate(activations.run(model, batch))}
+            layers = {str(layer): s for layer, s in enumerate(last_tokens.run(model, batch))}
             job.write_piece(key, layers)
             bar.update(batch.size)
     for layer in job.missing:

@@ -11,7 +11,7 @@ import torch
 
 from refute.harness.errors import RefuteError
 from refute.harness.inference.candidates import CandidateTrie
-from refute.harness.inference.edits import Edit
+from refute.harness.inference.edits import Add, Edit
 from refute.harness.inference.places import Located
 from refute.harness.inference.trie import Trie
 from refute.harness.models.hooks import hooked
@@ -62,10 +62,25 @@ class Run:
     states: torch.Tensor = field(init=False)  # [layers, kept, width]
     probabilities: torch.Tensor = field(init=False)  # [candidates]
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether its edits, if it has any, only add zero."""
+        return all(type(edit) is Add and not self.rows(edit).any() for edit in self.edits)
+
     def rows(self, edit: Edit) -> Array:
         """The edit's values for this prompt and this entry."""
         prompts, entries = edit.values.shape[:2]
         return np.asarray(edit.values[self.branch.prompt.index % prompts, self.entry % entries])
+
+
+def starts_of(runs: Sequence[Run]) -> dict[Branch, int]:
+    """A branch is run again from the first token that any of its runs edits or records."""
+    starts: dict[Branch, int] = {}
+    for run in runs:
+        branch = run.branch
+        used = np.concatenate([run.kept, *(branch.nodes(edit.at) for edit in run.edits)])
+        starts[branch] = int(used[used >= 0].min(initial=starts.get(branch, branch.last)))
+    return starts
 
 
 def ancestors(trie: Trie, node: int) -> list[int]:

@@ -1,5 +1,6 @@
 """What a model's configuration says, under any of the names that architectures use for it."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -34,6 +35,18 @@ def rope_switches(config: Mapping[str, Any]) -> bool:
     return "'longrope'" in rope or "short_factor" in rope
 
 
+def rope_limit(config: Mapping[str, Any]) -> float:
+    """The most tokens that a row may have and leave the rotary frequencies as they are."""
+    if not rope_switches(config):
+        return math.inf
+    limits = re.findall(r"'original_max_position_embeddings': (\d+)", repr(config))
+    return min(map(int, limits), default=0)
+
+
+def has_several_streams(config: Mapping[str, Any]) -> bool:
+    return config.get("model_type") in _UNUSUAL_STREAMS or any(map(config.get, _STREAM_COUNTS))
+
+
 def looks_both_ways(config: Mapping[str, Any]) -> bool:
     """Whether an architecture that is usually causal has been told not to be."""
     asked = config.get("use_bidirectional_attention") in (True, "all")
@@ -44,5 +57,5 @@ def is_ordinary(config: Mapping[str, Any]) -> bool:
     """False where one batch of padded rows, read at each block, would not give the right states."""
     kind = str(config.get("model_type"))
     encoder = re.search(_ENCODERS, kind) and not config.get("is_decoder")
-    unusual = kind in _UNUSUAL_STREAMS or any(config.get(name) for name in _STREAM_COUNTS)
-    return not (encoder or unusual or rope_switches(config) or looks_both_ways(config))
+    unusual = has_several_streams(config) or rope_switches(config) or looks_both_ways(config)
+    return not (encoder or unusual)

@@ -64,7 +64,8 @@ def speed_up(model: Model) -> None:
         return
     if model.dtype == torch.float32:
         onednn.use_in(model.module)
-    suited = obeys_masks(model) and model.trusts_our_attention and not model.solo
+    suited = obeys_masks(model) and model.trusts_our_attention
+    suited = suited and model.decoder.is_backend_compatible()  # or its attention is its own
     if suited and model.config._attn_implementation == "sdpa":
         model.decoder.set_attn_implementation(attention.NAME)
 

@@ -63,6 +63,14 @@ class Model:
         """How many token ids have an embedding."""
         return len(self.module.get_input_embeddings().weight)
 
+    @cached_property
+    def rope_limit(self) -> float:
+        return configs.rope_limit(self._settings)
+
+    def needs_own_pass(self, length: int) -> bool:
+        """Whether texts of up to this many tokens must each be run alone, and whole."""
+        return self.solo or length > self.rope_limit
+
     def sample(self, length: int) -> Tokens:
         """Ids of ordinary text, on which to check the model."""
         (ids,) = self.tokenizer.encode(["One two three, and then four or five more words follow."])

@@ -13,11 +13,13 @@ from refute.harness.support.arrays import Tokens
 
 def validate(model: Model, name: str) -> None:
     """Refuse a model that is not causal or has no one residual stream, and set `model.solo`."""
-    config = model.config.to_dict()
-    model.solo = model.solo or configs.rope_switches(config)
-    if obeys_masks(model) and not configs.looks_both_ways(config):
-        return  # the tests cover these, and a pass through a large model is slow
-    ids = model.sample(12)
+    if not obeys_masks(model):  # which shows as much, without a slow pass through the weights
+        try_out(model, name)
+
+
+def try_out(model: Model, name: str) -> None:
+    """The same, from real forward passes."""
+    config, ids = model.config.to_dict(), model.sample(12)
     with explained(f"{name} cannot run a forward pass on text alone"):
         alone = _states(model, name, [ids[:6]])[:, 0]
         if model.solo and not configs.looks_both_ways(config):

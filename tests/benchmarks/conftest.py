@@ -2,10 +2,13 @@
 
 import threading
 import time
+from copy import copy
 
 import numpy as np
 import psutil
 import pytest
+
+from refute.harness.inference import packed
 
 ROWS = []
 
@@ -43,19 +46,50 @@ def row():
 
 
 @pytest.fixture
-def side_by_side(benchmark, request, row):
-    def compare(ours, tolerance, **alternatives):
-        found, seconds, memory = benchmark.pedantic(measured, [ours])
+def timed(benchmark, request, tmp_path):
+    """Times one side of a comparison, as a row of pytest-benchmark's table for this test.
+
+    Each round starts with nothing cached under `tmp_path`, and with no text's keys remembered.
+    It returns the last round's result, the median seconds, and the memory of the last round.
+    """
+    benchmark.group = request.node.name.removeprefix("test_")
+    unused = copy(benchmark)  # one of these times one function, once
+
+    def forget():
+        for path in tmp_path.rglob("refute-v*/*.safetensors"):
+            path.unlink()
+        packed._recent.clear()
+
+    def time_side(name, function, rounds):
+        side = copy(unused) if benchmark.stats else benchmark
+        side.name, side.fullname = name, f"{unused.fullname}::{name}"
+        found, seconds, memory = side.pedantic(measured, [function], setup=forget, rounds=rounds)
+        return found, side.stats.stats.median if side.stats else seconds, memory
+
+    return time_side
+
+
+@pytest.fixture
+def side_by_side(timed, request, row):
+    """With several `rounds`, `ours` must keep no result in memory from one to the next."""
+
+    def compare(ours, tolerance, *, rounds=1, **alternatives):
+        found, seconds, memory = timed("ours", ours, rounds)
         row(request.node.name.removeprefix("test_"), seconds, 1, memory)
         for name, alternative in alternatives.items():
             if alternative is None:
                 row(f"  {name}: not installed")
                 continue
-            theirs, their_seconds, their_memory = measured(alternative)
-            benchmark.extra_info[name] = their_seconds
-            row(f"  {name}", their_seconds, their_seconds / seconds, their_memory)
-            for part, their_part in zip(found, theirs, strict=True):
-                assert np.linalg.norm(part - their_part) <= tolerance * np.linalg.norm(their_part)
+            theirs, their_seconds, their_memory = timed(name, alternative, rounds)
+            pairs = list(zip(found, theirs, strict=True))
+            gap = np.max([np.linalg.norm(a - b) / (np.linalg.norm(b) or 1) for a, b in pairs])
+            row(
+                f"  {name} (differs by {gap:.0e})",
+                their_seconds,
+                their_seconds / seconds,
+                their_memory,
+            )
+            assert gap <= tolerance, name
 
     return compare
 
