@@ -1,23 +1,25 @@
-"""The sky paper's question, asked of the Earth. Countries are the independent unit."""
+"""The Earth: the sky paper's question asked of 1,000 cities, and the published world map."""
 
 import csv
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from refute.claims.earth import published, world_map
+from refute.claims.earth.summary import summarise
 from refute.harness import (
     ATLAS_CHOICES,
     SMOLLM2_360M,
     Atlas,
+    Option,
     Pack,
     Paper,
     Places,
-    Result,
     Sample,
     Subject,
     Template,
-    describe_contest,
 )
 
 TEMPLATES = [
@@ -49,25 +51,40 @@ def study(subject: Subject) -> Atlas:
     return Atlas(subject, CITIES, TEMPLATES, groups=COUNTRIES)
 
 
-def summarise(headlines: Sequence[Result]) -> str:
-    contests = [result for result in headlines if result.claim == "earth.beats_rivals"]
-    return describe_contest(contests, "globe")
-
-
-EARTH = Pack(
+EARTH: Pack[Any] = Pack(
     name="earth",
     title="The Earth as a globe or a flat map",
-    citation="our own tests; the sky paper takes from Gurnee & Tegmark that the map is flat",
+    citation="the world map is from Godey et al., arXiv:2402.19406, on the places of Gurnee & "
+    "Tegmark, arXiv:2310.02207; the other tests are ours",
     study=study,
     default_model=SMOLLM2_360M,
     choices=ATLAS_CHOICES,
     about_names=True,
     summarise=summarise,
     sample=lambda atlas: Sample(len(set(COUNTRIES)), "countries", fixed_by="our list of cities"),
+    main=("decodable", "globe", "world_map", "flat_not_globe"),
+    order=(
+        *("decodable", "unseen_countries", "globe", "beats_rivals", "no_flat_map", "date_line"),
+        *("world_map", "plain_names", "held_out_countries", "flat_not_globe", "south_error"),
+        "south_beyond_shrinkage",
+    ),
     paper=Paper(
         untested=[
-            "Gurnee & Tegmark's own result: a ridge probe for latitude and longitude, on their "
-            "39,585 places, at the name's last token."
+            "Godey et al.'s scaling with model size, and their finding that a country's error "
+            "follows its frequency in the training text.",
+            "Gurnee & Tegmark's own figures, which are for other prompts and larger models.",
         ]
     ),
+)
+
+# The same pack to a reader, with a protocol of its own. So `--places` and the map's choices leave
+# the cities' claims, and their keys in the ledger, as they are.
+WORLD_MAP: Pack[world_map.WorldMap] = replace(
+    EARTH,
+    study=world_map.WorldMap,
+    options=[Option("places", "the world map's places (CSV), in place of the download")],
+    inputs=world_map.describe_inputs,
+    choices=world_map.CHOICES,
+    sample=None,
+    paper=replace(EARTH.paper, models=published.MODELS),
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from refute.claims.earth import map_worlds
 from refute.claims.earth.pack import CITIES, CONTINENTS, COUNTRIES, TEMPLATES
 from refute.harness import (
     Planted,
@@ -67,6 +68,7 @@ SCENARIOS = {
     ),
     "date_line": Scenario(GLOBE, FLAT, NOISE, rivals={"rolled sheet": SHAPES["rolled sheet"]}),
     "unseen_countries": Scenario(GLOBE, LOOKUP, NOISE, hard=WEAK),
+    **map_worlds.SCENARIOS,
 }
 
 PROFILES = ("paper",)  # the sample is the same in both

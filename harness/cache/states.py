@@ -1,7 +1,7 @@
 """Captured states, read a layer at a time, and what is derived from them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,24 @@ class States:
         """
         return function(self[layer], **arguments)
 
+    def followed_by(self, other: "States") -> "States":
+        """These prompts' states and then the other's, as one. Nothing is read until it is used.
+
+        Parts that are captured apart are stored apart, so changing one leaves the other cached.
+
+        Example:
+            >>> subject.states(cities).followed_by(subject.states(lakes))[8]
+        """
+        return _Joined(self, other)
+
+
+class _Joined(States):
+    def __init__(self, *parts: States) -> None:
+        self._parts = parts
+
+    def __getitem__(self, layer: int) -> Array:
+        return np.concatenate([part[layer] for part in self._parts])
+
 
 @dataclass
 class CachedStates(States):
@@ -62,6 +80,21 @@ class CachedStates(States):
         ]
         states = [content, self.shape], lambda: self[layer]
         return derived(self.cache, function, arguments, self.provenance, states)
+
+    def followed_by(self, other: States) -> States:
+        if not (
+            isinstance(other, CachedStates)
+            and (other.cache, other.shape[1:]) == (self.cache, self.shape[1:])
+        ):
+            return super().followed_by(other)
+
+        def rebuild() -> None:
+            self.rebuild()
+            other.rebuild()
+
+        places = [[*ours, *theirs] for ours, theirs in zip(self.places, other.places, strict=True)]
+        shape = (self.shape[0] + other.shape[0], *self.shape[1:])
+        return replace(self, places=places, shape=shape, rebuild=rebuild)
 
     def _mended(self, read: Callable[..., Any], *place: str) -> Any:
         try:
