@@ -10,20 +10,21 @@ import numpy as np
 
 from refute.harness import Array
 
-PENALTIES = np.logspace(-2, 7, 10)
+# As multiples of the median feature's variance, since models' states differ in scale by thousands.
+PENALTIES = np.logspace(0, 6, 7)
 _BLOCK = 2048  # rows
 
 
 def predict_test(
-    states: Array, targets: Array, train: Array, test: Array, penalties: Array
+    states: Array, targets: Array, train: Array, test: Array, penalty: float | None
 ) -> dict[str, Array]:
-    """`predictions` [test, d], from the `penalty` of least leave-one-out error in training.
+    """`predictions` [test, d], from the penalty of least leave-one-out error, unless one is given.
 
     This is the fit of scikit-learn's `RidgeCV`. `states` is [places, width], `targets` is
     [places, d], and `train` and `test` are row numbers.
     """
-    ridge = _Ridge(states, targets, train, penalties)
-    errors = np.zeros(len(penalties))
+    ridge = _Ridge(states, targets, train, penalty)
+    errors = np.zeros(len(ridge.shrinkage))
     for rows in _blocks(train):
         scores = ridge.scores(rows)
         leverage = np.square(scores) @ ridge.shrinkage.T + 1 / len(train)
@@ -31,18 +32,18 @@ def predict_test(
     best = errors.argmin()
     slopes = ridge.axes @ ridge.slopes[:, best]
     predictions = [ridge.centred(rows) @ slopes + ridge.intercept for rows in _blocks(test)]
-    return {"predictions": np.concatenate(predictions), "penalty": penalties[best]}
+    return {"predictions": np.concatenate(predictions)}
 
 
 def predict_each_group(
-    states: Array, targets: Array, rows: Array, groups: Array, penalties: Array
+    states: Array, targets: Array, rows: Array, groups: Array, penalty: float | None
 ) -> dict[str, Array]:
     """`predictions` [rows, d], each from a fit to the rows of all the other groups.
 
     `groups` is [rows]. Each target gets the penalty that serves it best over all the groups.
     """
-    ridge = _Ridge(states, targets, rows, penalties)
-    residuals = np.empty((len(rows), len(penalties), targets.shape[1]))
+    ridge = _Ridge(states, targets, rows, penalty)
+    residuals = np.empty((len(rows), len(ridge.shrinkage), targets.shape[1]))
     for group in np.unique(groups):
         own = groups == group
         scores = ridge.scores(rows[own])
@@ -61,7 +62,7 @@ class _Ridge:
         slopes: [width, penalties, d].
     """
 
-    def __init__(self, states: Array, targets: Array, rows: Array, penalties: Array) -> None:
+    def __init__(self, states: Array, targets: Array, rows: Array, penalty: float | None) -> None:
         self._states, self._targets = states, targets
         self._mean = sum(states[own].sum(axis=0, dtype=float) for own in _blocks(rows)) / len(rows)
         self.intercept = targets[rows].mean(axis=0)
@@ -71,6 +72,8 @@ class _Ridge:
             block = self.centred(own)
             gram += block.T @ block
             cross += block.T @ targets[own]
+        scale = np.median(gram.diagonal()) / len(rows) or 1.0
+        penalties = scale * PENALTIES if penalty is None else np.array([penalty])
         squares, self.axes = np.linalg.eigh(gram)
         self.shrinkage = 1 / (squares.clip(0) + penalties[:, None])
         self.slopes = self.shrinkage.T[..., None] * (self.axes.T @ cross)[:, None]

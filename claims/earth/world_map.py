@@ -9,7 +9,7 @@ import numpy as np
 from refute.claims.earth import published
 from refute.claims.earth.gazetteer import Gazetteer, possessive
 from refute.claims.earth.places_file import MIN_EACH_SIDE, read_places
-from refute.claims.earth.probe import PENALTIES, predict_each_group, predict_test
+from refute.claims.earth.probe import predict_each_group, predict_test
 from refute.harness import (
     SHARE,
     Array,
@@ -79,7 +79,7 @@ class WorldMap:
             raise NotApplicable("the world map runs only with --profile=paper or --places=FILE")
         self.subject, self.places = subject, places
         self._choice, self._seed = subject.settings.choice, subject.settings.seed
-        self._penalties = np.ones(1) if self._choice == "fixed_penalty" else PENALTIES
+        self._penalty = 1.0 if self._choice == "fixed_penalty" else None
 
     @cached_property
     def states(self) -> States:
@@ -172,6 +172,6 @@ class WorldMap:
         states, layers, found = self.states, self.subject.layers, []
         with progress("probes", len(layers), "layers") as bar:
             for layer in layers:
-                found.append(states.derive(fit, layer, penalties=self._penalties, **arguments))
+                found.append(states.derive(fit, layer, penalty=self._penalty, **arguments))
                 bar.update()
         return np.stack([own["predictions"] for own in found])
