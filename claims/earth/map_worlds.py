@@ -121,7 +121,7 @@ SCENARIOS = {
     ),
     "held_out_countries": Scenario(MAP, LOOKUP, NOISE, hard={"weak": WEAK}),
     "plain_names": Scenario(EVEN, replace(EVEN, plain_code=0), NOISE, hard={"weak": WEAK}),
-    "flat_not_globe": Scenario(
+    "just_a_flat_map": Scenario(
         MAP, GLOBE, NOISE, rivals=NOT_FLAT, hard={"weak": WEAK, "half lookup": MapWorld(lookup=0.5)}
     ),
 }

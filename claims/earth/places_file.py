@@ -30,8 +30,10 @@ def read_places(path: Path) -> Gazetteer:
         _cells(table, name, pattern) for name, pattern in _COLUMNS.items()
     )
     for line, name in names.items():
-        if not re.fullmatch(rf"[^\x00-\x1f]{{1,{_MAX_NAME}}}", name):
-            raise table.error(line, f"the name must be one line of 1 to {_MAX_NAME} characters")
+        if len(name) > _MAX_NAME:
+            raise table.error(line, f"the name has over {_MAX_NAME} characters. Shorten it")
+        if control := re.search(r"[\x00-\x1f]", name):
+            raise table.error(line, f"the name has the control character {control[0]!r}. Delete it")
     east = _degrees(table, longitude, "longitude", "EW", (-180, 360))
     places = Gazetteer(
         np.array(list(names.values())),

@@ -20,7 +20,10 @@ def summarise(headlines: Sequence[Result]) -> str:
     sentences = [describe_contest(contests, "globe")]
     if found := measured.get("earth.world_map"):
         sentences.append(f"The world map has R² {found.estimate:.2f}, at layer {found.at_layer}.")
-    for claim, words in (("earth.flat_not_globe", _FLAT), ("earth.south_beyond_shrinkage", _SOUTH)):
+    for claim, words in (
+        ("earth.just_a_flat_map", _FLAT),
+        ("earth.south_beyond_shrinkage", _SOUTH),
+    ):
         if claim in measured:
             sentences.append(words.get(measured[claim].verdict, ""))
     return " ".join(filter(None, sentences))

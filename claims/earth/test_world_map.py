@@ -62,14 +62,14 @@ def test_held_out_countries(world: WorldMap) -> Finding:
 
 
 @WORLD_MAP.claim(
-    "The map is flat, and no globe.",
+    "The places lie on a flat map, with no more shape than that.",
     source="the sky paper's reading of Gurnee & Tegmark",
     rule="A probe is asked for a globe, with each country held out. Latitude and longitude predict "
     "its answers better than the globe's own coordinates do. The lead is 1 for a flat map and 0 "
     "for a tie (smallest effect 0.25), at the layer of highest R² on held-out countries.",
     where=Where.BEST,
 )
-def test_flat_not_globe(world: WorldMap) -> Finding:
+def test_just_a_flat_map(world: WorldMap) -> Finding:
     decoded = world.country_probe
     bootstrap, sample = world.by_country(decoded)
     chart, globe = world.places.chart[decoded.rows], world.places.vectors[decoded.rows]
@@ -78,11 +78,15 @@ def test_flat_not_globe(world: WorldMap) -> Finding:
     globe_lead = [lead(observed, layer[:, :2], globe, chart)[0] for layer in decoded.predictions]
     axes = world.axis_r2(decoded, weights)
     has_both = bootstrap.estimate(axes.min(axis=-1)).low > SHARE.smallest
+    best = world.r2(decoded, observed).argmax()
     return Finding(
         [Check("lead over a globe", bootstrap.estimate(np.transpose(flat_lead)), Effect(0.25))],
         requires=Requirement(has_both, "latitude and longitude are not both shown to be decodable"),
-        at=world.subject.layers[world.r2(decoded, observed).argmax()],
+        at=world.subject.layers[best],
         measures={"the globe's lead, when a flat map is asked for": globe_lead},
+        explanation="This shows no globe either: the probe finds whichever of the two it is asked for."
+        if max(flat_lead[best][0], globe_lead[best]) < 0
+        else "",
         sample=sample,
     )
 
