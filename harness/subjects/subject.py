@@ -12,9 +12,12 @@ from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.edits import Edit
 from refute.harness.inference.request import Output, Request
 from refute.harness.settings import Settings, choose_layers
+from refute.harness.support.arrays import Array
 from refute.harness.support.prompts import Prompt
 
 T = TypeVar("T")
+
+_BOS = "<|endoftext|>"
 
 
 class Subject:
@@ -143,9 +146,20 @@ class Subject:
         """The model's whole reply to each question, of up to `budget` tokens with its reasoning."""
         raise self._lacks("answers")
 
+    def unembedding(self, texts: Sequence[str]) -> Array:
+        """[texts, width]: the output vector of each text's first token, with the final norm's gain
+        folded in. Write the leading space if there should be one."""
+        raise self._lacks("output vectors")
+
     def token_ids(self, texts: Sequence[str]) -> Sequence[Sequence[object]]:
         """Each text as the subject reads it. One that has no tokenizer reads characters."""
         return texts
+
+    @property
+    def bos(self) -> str:
+        """The text to put before a prompt that must start with BOS. It is empty if the tokenizer
+        adds its own, or does not use GPT-2's."""
+        return _BOS if len(self.token_ids([_BOS])[0]) == 1 else ""
 
     @property
     def context_window(self) -> int | None:
