@@ -1,5 +1,6 @@
 """Reading one of the authors' PCA feature files. Sizes are checked before any array is read."""
 
+import hashlib
 import io
 import math
 import tokenize
@@ -10,11 +11,13 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
+from refute.claims.sphere import published
 from refute.claims.sphere.catalogue import MAX_OBJECTS, MIN_OBJECTS, Catalogue
 from refute.harness import Array, RefuteError, to_angles
 
 _MAX_BYTES = 4 * 10**9  # the whole file, unpacked
 _MAX_LABEL_BYTES = 20 * 10**6  # each array but pca
+_MAX_PUBLISHED_BYTES = 100 * 10**6  # the most that GitHub serves
 _MAX_TEMPLATES = 200
 _MAX_LAYERS = 1000
 _MAX_HEADER_BYTES = 10_000
@@ -46,10 +49,12 @@ class FeatureFile:
 
     def __init__(self, path: Path) -> None:
         try:
-            with zipfile.ZipFile(path) as archive:
+            known = _published_content(path)
+            self._unpickles = known is not None
+            with zipfile.ZipFile(known or path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
                     raise ValueError("it unpacks to more than 4 GB")
-                _check_shapes({key: _shape(archive, key) for key in _ARRAYS})
+                _check_shapes({key: _shape(archive, key, self._unpickles) for key in _ARRAYS})
                 self._read(archive)
         except MemoryError as error:
             raise RefuteError(
@@ -62,7 +67,7 @@ class FeatureFile:
     def _read(self, archive: zipfile.ZipFile) -> None:
         def array(key: str) -> Array:
             with archive.open(f"{key}.npy") as member:
-                return np.asarray(npy.read_array(member, allow_pickle=False))
+                return np.asarray(npy.read_array(member, allow_pickle=self._unpickles))
 
         names, vectors = array("names"), array("Yunit").astype(float)
         objects, prompts = array("obj_ids").astype(float), array("pr_ids").astype(float)
@@ -81,7 +86,20 @@ class FeatureFile:
         self.catalogue = Catalogue(names.astype(str).tolist(), ra, dec, array("types").astype(str))
 
 
-def _shape(archive: zipfile.ZipFile, key: str) -> tuple[int, ...]:
+def _published_content(path: Path) -> io.BytesIO | None:
+    """The bytes of a file that has the hash of one of the authors' own.
+
+    Their readers allow pickled arrays, so theirs may hold some. Unpickling can run code, so it is
+    done for no other file, and only on the very bytes that were hashed.
+    """
+    if path.stat().st_size > _MAX_PUBLISHED_BYTES:
+        return None
+    content = path.read_bytes()
+    blob = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    return io.BytesIO(content) if blob in published.FEATURE_FILES.values() else None
+
+
+def _shape(archive: zipfile.ZipFile, key: str, unpickles: bool) -> tuple[int, ...]:
     """The shape in an array's header. NumPy would allocate it before finding the data short."""
     if f"{key}.npy" not in archive.namelist():
         raise ValueError(f"it has no array named {key}")
@@ -90,6 +108,8 @@ def _shape(archive: zipfile.ZipFile, key: str) -> tuple[int, ...]:
     is_first_version = npy.read_magic(start) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(start)
+    if dtype.hasobject and unpickles:
+        return tuple(shape)
     if dtype.kind not in _ARRAYS[key]:
         raise ValueError(f"{key} must hold {'text' if 'U' in _ARRAYS[key] else 'numbers'}")
     size = archive.getinfo(f"{key}.npy").file_size - start.tell()

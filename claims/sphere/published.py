@@ -2,14 +2,39 @@
 
 from refute.harness import KnownModel
 
-# Table 1.
-QWEN3_32B = KnownModel("Qwen/Qwen3-32B", "9216db5", 64)
-QWEN3_235B = KnownModel("Qwen/Qwen3-235B-A22B-Thinking-2507-FP8", "f07f63f", 94)
-GPT_OSS = KnownModel("openai/gpt-oss-120b", "b5c939d", 36)
-LLAMA_70B = KnownModel("unsloth/Llama-3.3-70B-Instruct", "99cd0d2", 80)
-MIXTRAL = KnownModel("mistralai/Mixtral-8x22B-Instruct-v0.1", "cc88a6c", 56)
-MISTRAL_LARGE = KnownModel("mistralai/Mistral-Large-Instruct-2411", "ba78820", 88)
-GLM_AIR = KnownModel("zai-org/GLM-4.5-Air", "a24ceef", 46)
+# Table 1, whose seven-character revisions are spelt out here. The sampling is that of the authors'
+# script for recall, which asks these four models.
+_QWEN_SAMPLING = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
+QWEN3_32B = KnownModel(
+    "Qwen/Qwen3-32B", "9216db5781bf21249d130ec9da846c4624c16137", 64, _QWEN_SAMPLING
+)
+QWEN3_235B = KnownModel(
+    "Qwen/Qwen3-235B-A22B-Thinking-2507-FP8",
+    "f07f63f2bbd7540917118ebdf3812696ef303b03",
+    94,
+    _QWEN_SAMPLING,
+)
+GPT_OSS = KnownModel(
+    "openai/gpt-oss-120b",
+    "b5c939de8f754692c1647ca79fbf85e8c1e70f8a",
+    36,
+    {"temperature": 1.0, "top_p": 1.0, "top_k": 0},
+)
+GLM_AIR = KnownModel(
+    "zai-org/GLM-4.5-Air",
+    "a24ceef6ce4f3536971efe9b778bdaa1bab18daa",
+    46,
+    {"temperature": 0.6, "top_p": 0.95, "top_k": 0},
+)
+LLAMA_70B = KnownModel(
+    "unsloth/Llama-3.3-70B-Instruct", "99cd0d2c829e92a67c844f9144c2509632e5c87f", 80
+)
+MIXTRAL = KnownModel(
+    "mistralai/Mixtral-8x22B-Instruct-v0.1", "cc88a6cc19fbd17d9f1c0ee0b0d70a748dce698d", 56
+)
+MISTRAL_LARGE = KnownModel(
+    "mistralai/Mistral-Large-Instruct-2411", "ba78820945ae22361b0274cf0ae6d696c967c1a4", 88
+)
 
 SIX = (QWEN3_32B, QWEN3_235B, LLAMA_70B, MIXTRAL, MISTRAL_LARGE, GLM_AIR)  # found to have a sphere
 SEVEN = (*SIX, GPT_OSS)

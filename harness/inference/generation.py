@@ -15,7 +15,12 @@ BATCH = 16
 
 
 def record_replies(
-    model: Model, job: Job, batches: Sequence[Sequence[Tokens]], budget: int, seed: int
+    model: Model,
+    job: Job,
+    batches: Sequence[Sequence[Tokens]],
+    budget: int,
+    seed: int,
+    **sampling: float,
 ) -> None:
     """Write each missing batch's replies as token ids, named by their place in the batch."""
     missing = job.missing
@@ -23,18 +28,22 @@ def record_replies(
         for index in missing:
             with torch.random.fork_rng():
                 torch.manual_seed(int(np.random.SeedSequence([seed, index]).generate_state(1)[0]))
-                replies = generate(model, batches[index], budget)
+                replies = generate(model, batches[index], budget, **sampling)
             arrays = {str(row): np.array(ids, dtype=np.int32) for row, ids in enumerate(replies)}
             job.runner.cache.write(job.keys[index], arrays, job.provenance)
             bar.update(len(replies))
 
 
 @torch.inference_mode()
-def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Tokens]:
-    """Up to `budget` new tokens each, sampled as the model's generation_config.json recommends."""
+def generate(
+    model: Model, prompts: Sequence[Tokens], budget: int, **sampling: float
+) -> list[Tokens]:
+    """Up to `budget` new tokens each, with `sampling` or else as generation_config.json says."""
     width = max(map(len, prompts))
     if model.needs_own_pass(width + budget) and len(prompts) > 1:
-        return [reply for prompt in prompts for reply in generate(model, [prompt], budget)]
+        return [
+            reply for prompt in prompts for reply in generate(model, [prompt], budget, **sampling)
+        ]
     window = model.context
     if window and width >= window:
         raise NotApplicable(f"the question fills the model's context of {window} tokens")
@@ -51,6 +60,7 @@ def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Token
             max_new_tokens=min(budget, window - width) if window else budget,
             eos_token_id=stops or None,
             pad_token_id=pad,
+            **({"do_sample": True, **sampling} if sampling else {}),
         )[:, width:].tolist()
     except torch.OutOfMemoryError as error:
         if len(prompts) == 1:
@@ -58,5 +68,5 @@ def generate(model: Model, prompts: Sequence[Tokens], budget: int) -> list[Token
     else:
         ends = [next((i for i, token in enumerate(row) if token in stops), None) for row in rows]
         return [tuple(row[:end]) for row, end in zip(rows, ends, strict=True)]
-    half = len(prompts) // 2
-    return generate(model, prompts[:half], budget) + generate(model, prompts[half:], budget)
+    halves = prompts[: len(prompts) // 2], prompts[len(prompts) // 2 :]
+    return [reply for half in halves for reply in generate(model, half, budget, **sampling)]

@@ -45,10 +45,13 @@ class Checkpoint:
             return cls(folder.resolve().name, folder.resolve())
         repo, _, revision = spec.partition("@")
         for model in known:
-            pinned = model.revision.startswith(revision) or revision.startswith(model.revision)
-            if model.repo.lower() == repo.lower() and pinned:
-                return cls(model.repo, model.repo, model.revision, known)
+            if model.repo.lower() == repo.lower() and (meant := model.resolve(revision)):
+                return cls(model.repo, model.repo, meant, known)
         return cls(spec, repo, revision or None, known)
+
+    @property
+    def known_as(self) -> KnownModel | None:
+        return next((model for model in self.known if model.repo == self.name), None)
 
     @cached_property
     def folder(self) -> Path:
@@ -111,9 +114,8 @@ class Checkpoint:
 
     @cached_property
     def depth(self) -> int:
-        for model in self.known:
-            if model.repo == self.name:
-                return model.depth
+        if self.known_as:
+            return self.known_as.depth
         # Importing transformers is slow, so the usual names are read without it.
         usual = "n_layer" if self.config.get("model_type") == "gpt2" else "num_hidden_layers"
         if isinstance(count := self.config.get("decoder_layers") or self.config.get(usual), int):

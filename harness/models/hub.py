@@ -2,12 +2,14 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
-from huggingface_hub import ModelInfo, errors, model_info, snapshot_download
+from huggingface_hub import ModelInfo, constants, errors, model_info, snapshot_download
 from huggingface_hub.utils.tqdm import tqdm as HubBar
 
 from refute.harness.errors import RefuteError
@@ -15,6 +17,11 @@ from refute.harness.support.progress import announce, size
 
 # Config, tokenizer and chat template; none of the exports that repositories keep in folders.
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.py"]
+_FAILURES = (errors.HfHubHTTPError, errors.EntryNotFoundError, errors.DryRunError)
+_BUSY = (429, 503)
+_WAITS = (2, 10, 30, 90, 180)  # seconds; the hub counts requests over five minutes
+
+T = TypeVar("T")
 
 
 class _NoBar(HubBar):
@@ -24,6 +31,7 @@ class _NoBar(HubBar):
 
 def fetch_metadata(repo: str, revision: str | None, known: Sequence[str] = ()) -> Path:
     """The snapshot's folder, named for its commit, with everything but the weights."""
+    revision = _spelt_out(repo, revision)
     fetch = partial(
         snapshot_download,
         repo,
@@ -37,7 +45,7 @@ def fetch_metadata(repo: str, revision: str | None, known: Sequence[str] = ()) -
             with suppress(errors.EntryNotFoundError):
                 return Path(fetch(local_files_only=True))
             _knock(repo, revision)
-        return Path(fetch())
+        return Path(_patiently(fetch))
 
 
 def list_files(repo: str, commit: str) -> set[str]:
@@ -48,19 +56,49 @@ def list_files(repo: str, commit: str) -> set[str]:
 def fetch_weights(repo: str, commit: str, names: list[str]) -> None:
     """Say how large the files are, then download them."""
     with _explained(repo, commit, ()):
-        files = snapshot_download(
-            repo, revision=commit, allow_patterns=names, dry_run=True, tqdm_class=_NoBar
-        )
+        fetch = partial(snapshot_download, repo, revision=commit, allow_patterns=names)
+        files: Any = _patiently(lambda: fetch(dry_run=True, tqdm_class=_NoBar))
         if files:
             total = sum(file.file_size or 0 for file in files if file.will_download)
             announce(f"downloading {size(total)} of weights for {repo}")
-            snapshot_download(repo, revision=commit, allow_patterns=names)
+            _patiently(fetch)
+
+
+def _spelt_out(repo: str, revision: str | None) -> str | None:
+    """The hub's client finds a downloaded commit only by its whole hash."""
+    if not re.fullmatch("[0-9a-f]{7,39}", revision or ""):
+        return revision
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "snapshots")
+    commits = [folder.name for folder in snapshots.glob(f"{revision}*")]
+    return commits[0] if len(commits) == 1 else revision
+
+
+def _patiently(call: Callable[[], T]) -> T:
+    """Wait out a rate limit, or a hub that is busy. Its client does so for only some requests."""
+    for seconds in _WAITS:
+        try:
+            return call()
+        except _FAILURES as error:
+            if (status := _status(error)) not in _BUSY:
+                raise
+        announce(f"Hugging Face is busy (HTTP {status}); trying again in {seconds} s")
+        time.sleep(seconds)
+    return call()
+
+
+def _cause(error: Exception) -> BaseException | None:
+    return error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
+
+
+def _status(error: Exception) -> int | None:
+    cause = _cause(error)
+    return cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
 
 
 def _knock(repo: str, commit: str) -> ModelInfo:
     """With no network this fails at once, where a download would retry for minutes."""
     try:
-        return model_info(repo, revision=commit, timeout=30)
+        return _patiently(lambda: model_info(repo, revision=commit, timeout=30))
     except errors.HfHubHTTPError:
         raise
     except Exception as error:  # whatever the hub's HTTP library raises
@@ -76,16 +114,15 @@ def _explained(repo: str, revision: str | None, known: Sequence[str]) -> Iterato
             f"{repo!r} is neither a folder nor a Hugging Face id such as owner/name. "
             "Check the value of --model."
         ) from error
-    except (errors.HfHubHTTPError, errors.EntryNotFoundError, errors.DryRunError) as error:
-        cause = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
-        raise RefuteError(_advice(cause, repo, revision, known)) from error
+    except _FAILURES as error:
+        raise RefuteError(_advice(error, repo, revision, known)) from error
 
 
-def _advice(
-    cause: BaseException | None, repo: str, revision: str | None, known: Sequence[str]
-) -> str:
+def _advice(error: Exception, repo: str, revision: str | None, known: Sequence[str]) -> str:
     log_in = f"accept its terms at https://huggingface.co/{repo}, then run `hf auth login`"
-    status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
+    cause, status = _cause(error), _status(error)
+    if status == 429:
+        return f"Hugging Face keeps limiting requests for {repo}. Run `hf auth login`, or wait."
     if isinstance(cause, errors.GatedRepoError):
         return f"{repo} is gated: {log_in} or set HF_TOKEN."
     if isinstance(cause, errors.RevisionNotFoundError):

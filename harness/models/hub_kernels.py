@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 from unittest.mock import patch
 
+import torch
 from transformers.integrations import hub_kernels
+from transformers.quantizers.auto import AutoHfQuantizer
 
 from refute.harness.errors import RefuteError
 
@@ -45,10 +47,25 @@ def use_built_in(config: Any) -> None:
             use_built_in(part)
 
 
+def would_run(config: Any, device: torch.device) -> bool:
+    """Whether transformers would keep FP8 or MXFP4 weights as they are, for their own kernels.
+
+    On an older GPU, or without Triton, it expands them unasked, after they have been given room.
+    """
+    if device.type != "cuda" or (quantisation := _expandable(config)) is None:
+        return False
+    quantiser = AutoHfQuantizer.from_config(dict(quantisation), pre_quantized=True)
+    quantiser.validate_environment(device_map={"": device})
+    return not quantiser.quantization_config.dequantize
+
+
 def dequantise(config: Any) -> bool:
     """Have FP8 or MXFP4 weights expanded as they load. Returns whether there are any."""
-    quantisation = getattr(config, "quantization_config", None)
-    if not isinstance(quantisation, dict) or quantisation.get("quant_method") not in _EXPANDABLE:
-        return False
-    quantisation["dequantize"] = True
-    return True
+    if (quantisation := _expandable(config)) is not None:
+        quantisation["dequantize"] = True
+    return quantisation is not None
+
+
+def _expandable(config: Any) -> dict[str, Any] | None:
+    found = getattr(config, "quantization_config", None)
+    return found if isinstance(found, dict) and found.get("quant_method") in _EXPANDABLE else None

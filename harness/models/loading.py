@@ -10,11 +10,11 @@ from refute.harness.backend.hardware import choose_device, default_dtype
 from refute.harness.errors import RefuteError
 from refute.harness.models import adapters, hub_kernels
 from refute.harness.models.checkpoints import Checkpoint
-from refute.harness.models.failures import explained
 from refute.harness.models.masks import obeys_masks
 from refute.harness.models.model import Model
-from refute.harness.models.placement import placement
-from refute.harness.models.reading import auto_class, read_config, read_weights
+from refute.harness.models.placement import Room, input_device, weight_bytes
+from refute.harness.models.random_weights import initialised, initialised_bytes, save_initialised
+from refute.harness.models.reading import read_config, read_weights
 from refute.harness.models.tokens import Tokenizer, load_tokenizer
 from refute.harness.models.validation import validate
 from refute.harness.settings import Settings
@@ -31,10 +31,15 @@ def load_model(model: str | Path | Checkpoint, settings: Settings | None = None)
     tokenizer = load_tokenizer(checkpoint, settings)
     auto = settings.dtype == "auto"
     dtype = default_dtype(base.stored_dtype(), device) if auto else settings.dtype
-    expanded = not settings.trust_remote_code and hub_kernels.dequantise(config)
-    options, scratch = placement(base, settings, device, dtype, expanded)
+    room = Room(settings, device)
+    # Their own kernels cannot work on weights that are offloaded.
+    fits = weight_bytes(base, dtype, expanded=False) <= sum(room.devices.values())
+    own_kernels = settings.trust_remote_code and fits and hub_kernels.would_run(config, device)
+    expanded = not own_kernels and hub_kernels.dequantise(config)
+    options, scratch = room.place(base.name, weight_bytes(base, dtype, expanded), dtype)
     with hub_kernels.forbidden(unless=settings.trust_remote_code):
         module = read_weights(base, config, settings, dtype=dtype, **options)
+        device = input_device(module, device, base.name)
         if checkpoint.base:
             module = adapters.attach(module, checkpoint)
         loaded = _ready(Model(module, tokenizer, device, scratch), base.name)
@@ -48,14 +53,20 @@ def load_model(model: str | Path | Checkpoint, settings: Settings | None = None)
 
 def untrained(name: str, config: Any, tokenizer: Tokenizer, settings: Settings) -> Model:
     """The architecture that a transformers config describes, with freshly initialised weights."""
-    device, trust = choose_device(settings.device), settings.trust_remote_code
-    with hub_kernels.forbidden(unless=trust):
-        with torch.random.fork_rng(devices=[]), explained(f"{name} would not initialise"):
-            torch.manual_seed(settings.seed)
-            module = auto_class(name, config).from_config(
-                config, dtype=settings.dtype, trust_remote_code=trust
-            )
-        return _ready(Model(module.to(device), tokenizer, device), name)
+    device = choose_device(settings.device)
+    room, scratch = Room(settings, device), None
+    vars(config).pop("quantization_config", None)
+    with hub_kernels.forbidden(unless=settings.trust_remote_code):
+        needed = initialised_bytes(name, config, settings)
+        if needed <= min(room.first, room.host):
+            module = initialised(name, config, settings).to(device)
+        else:
+            scratch = room.scratch()
+            saved = Checkpoint(name, folder := Path(scratch.name) / "untrained")
+            save_initialised(name, config, settings, folder)
+            options, _ = room.place(f"the untrained {name}", needed, settings.dtype, scratch)
+            module = read_weights(saved, config, settings, dtype=settings.dtype, **options)
+        return _ready(Model(module, tokenizer, input_device(module, device, name), scratch), name)
 
 
 def speed_up(model: Model) -> None:

@@ -58,7 +58,7 @@ def read_weights(checkpoint: Checkpoint, config: Any, settings: Settings, **opti
         for key in checkpoint.tensors
         if _WRAPPERS.search(key)
     }
-    with explained(f"{checkpoint.name} would not load", checkpoint.folder), _quiet():
+    with explained(f"{checkpoint.name} would not load", checkpoint.folder), quiet():
         module, report = auto_class(checkpoint.name, config).from_pretrained(
             checkpoint.folder,
             config=config,
@@ -107,7 +107,7 @@ def _some(keys: list[str]) -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """transformers prints a table of the faults that we put in one line."""
     level = logging.get_verbosity()
     logging.disable_progress_bar()

@@ -1,15 +1,42 @@
 """Models whose revision and depth are known without asking the hub."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_COMMIT = re.compile("[0-9a-f]{7,40}")
 
 
 @dataclass(frozen=True)
 class KnownModel:
-    """A hub id with its revision and number of blocks, so that collection needs no network."""
+    """A hub id with its revision and number of blocks, so that collection needs no network.
+
+    Args:
+        repo: The hub id.
+        revision: A commit's whole hash. If its paper names none, a branch such as "main".
+        depth: The number of blocks, which is checked when the weights load.
+        sampling: The `temperature`, `top_p` and `top_k` with which a paper drew its replies, in
+            place of the model's own settings. A `top_k` of 0 means no limit.
+
+    Example:
+        >>> KnownModel("meta-llama/Llama-3.2-1B", "main", 16)
+    """
 
     repo: str
     revision: str
-    depth: int  # blocks; checked when the weights load
+    depth: int
+    sampling: Mapping[str, float] = field(default_factory=dict, hash=False)
+
+    def resolve(self, asked: str) -> str | None:
+        """The revision to load for `id@asked`, or None if that names another model than this."""
+        if asked in ("", self.revision):
+            return self.revision
+        if not _COMMIT.fullmatch(asked):
+            return None
+        if not _COMMIT.fullmatch(self.revision):  # a branch has been at many commits
+            return asked
+        shorter, longer = sorted([asked, self.revision], key=len)
+        return longer if longer.startswith(shorter) else None
 
 
 SMOLLM2_135M = KnownModel(

@@ -92,13 +92,14 @@ class Tokenizer:
                 ]
                 for phrase in phrases
             ],
+            effort="low",
             continue_final_message=True,
         )
 
     def questions(self, questions: Sequence[str]) -> list[Tokens]:
         """Each question as a user turn, ready for an answer, with thinking on."""
         turns = [[{"role": "user", "content": question}] for question in questions]
-        return self._chat(turns, add_generation_prompt=True, enable_thinking=True)
+        return self._chat(turns, effort="high", add_generation_prompt=True, enable_thinking=True)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self.backend.decode(list(ids), skip_special_tokens=False))
@@ -130,9 +131,14 @@ class Tokenizer:
             if core and truncation:
                 core.enable_truncation(**truncation)
 
-    def _chat(self, conversations: list[list[dict[str, str]]], **options: bool) -> list[Tokens]:
+    def _chat(
+        self, conversations: list[list[dict[str, str]]], effort: str, **options: Any
+    ) -> list[Tokens]:
+        """Only the harmony format is told an `effort`, since other templates have other levels."""
         if not self.backend.chat_template:
             raise NotApplicable("the model has no chat template")
+        if "<|channel|>" in str(self.backend.chat_template):
+            options["reasoning_effort"] = effort
         # transformers passes a template only plain data, so its clock cannot be an argument.
         stopped = patch.object(chat_template_utils, "datetime", _STOPPED_CLOCK)
         with explained("The model's chat template failed"), stopped:

@@ -87,9 +87,16 @@ class ModelSubject(Subject):
         tokenizer, seed = self.runner.tokenizer, self.settings.seed
         prompts = tokenizer.questions(questions)
         batches = [prompts[start : start + BATCH] for start in range(0, len(prompts), BATCH)]
-        requests: list[object] = [[batch, i, budget, seed] for i, batch in enumerate(batches)]
+        known = self.runner.checkpoint.known_as
+        sampling = dict(known.sampling) if known else {}
+        requests: list[object] = [
+            [batch, index, budget, seed, *sorted(sampling.items())]
+            for index, batch in enumerate(batches)
+        ]
         job = self.runner.job("replies", requests, self.settings.dtype)
-        files = job.read(lambda model, job: record_replies(model, job, batches, budget, seed))
+        files = job.read(
+            lambda model, job: record_replies(model, job, batches, budget, seed, **sampling)
+        )
         replies = [file[str(row)].tolist() for file in files for row in range(len(file))]
         # Some templates open the reasoning themselves; a reply that never closes it is unfinished.
         opening = "<think>" if tokenizer.decode(prompts[0]).rstrip().endswith("<think>") else ""
