@@ -294,21 +294,10 @@ def test_no_kernel_is_fetched_from_the_hub_unasked(folder, settings, monkeypatch
     assert asked == [False, False]
 
 
-def test_fp8_weights_are_expanded_and_need_no_kernel(folder, llama):
-    import torch
-    from safetensors.torch import save_file
-
-    plain, tensors = stock(llama), {}
-    for name, weight in plain.state_dict().items():
-        tensors[name] = weight.clone()
-        if "_proj" in name:
-            tensors[name] = (weight * 4).to(torch.float8_e4m3fn)
-            tensors[f"{name}_scale_inv"] = torch.full([size // 16 for size in weight.shape], 0.25)
-            weight.copy_(tensors[name].float() / 4)
-    save_file(tensors, folder / "model.safetensors")
-    quantisation = {"quant_method": "fp8", "weight_block_size": [16, 16]}
-    edit(folder / "config.json", quantization_config=quantisation)
-    assert_states_of(plain, folder)
+@pytest.mark.parametrize("kind", ["llama", "gpt_oss"], ids=["fp8", "mxfp4"])
+@pytest.mark.parametrize("memory", [None, "250KB"])
+def test_quantised_weights_are_expanded_and_need_no_kernel(kind, memory):
+    assert_states_of(*tiny.save_quantised("m", kind), max_memory=memory)
 
 
 def adapter(base, folder, kind, rows=None, **options):

@@ -227,6 +227,20 @@ def test_a_damaged_features_file_is_refused(changes):
         FeatureFile(path)
 
 
+def test_only_a_file_with_a_published_hash_is_unpickled(monkeypatch):
+    names = paper_catalogue().names
+    path = save_features("f.npz", names=np.array(names, dtype=object))
+    with pytest.raises(RefuteError, match="names must hold text"):
+        FeatureFile(path)
+    content = path.read_bytes()
+    blob = hashlib.sha1(f"blob {len(content)}\0".encode() + content).hexdigest()
+    monkeypatch.setattr(published, "FEATURE_FILES", {"theirs.npz": blob})
+    assert list(FeatureFile(path).catalogue.names) == list(names)
+    path.write_bytes(content + b" ")
+    with pytest.raises(RefuteError, match="names must hold text"):
+        FeatureFile(path)
+
+
 def test_the_published_features_are_downloaded_checked_and_judged_as_reproductions(
     refute, monkeypatch
 ):

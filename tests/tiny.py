@@ -104,6 +104,38 @@ def save(folder, kind="llama", *, seed=0, numbers=False, dtype="float32", **chan
     return Path(folder)
 
 
+def save_quantised(folder, kind):
+    """A Llama in FP8 or a gpt-oss in MXFP4. Returns a plain model of the same values, and where."""
+    import json
+
+    import torch
+    from safetensors.torch import save_file
+    from transformers import AutoModelForCausalLM
+
+    folder = save(folder, kind, intermediate_size=64, num_hidden_layers=6, layer_types=None)
+    plain, tensors = AutoModelForCausalLM.from_pretrained(folder), {}
+    levels = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+    for name, weight in plain.state_dict().items():
+        if kind == "llama" and "_proj" in name:
+            tensors[name] = (weight * 4).to(torch.float8_e4m3fn)
+            tensors[f"{name}_scale_inv"] = torch.full([size // 16 for size in weight.shape], 0.25)
+            weight.copy_(tensors[name].float() / 4)
+        elif ".experts." in name and name.endswith("_proj"):
+            codes = torch.randint(16, weight.mT.shape, dtype=torch.uint8)
+            pairs = codes[..., ::2] | codes[..., 1::2] << 4
+            tensors[f"{name}_blocks"] = blocks = pairs.unflatten(-1, (-1, 16))
+            tensors[f"{name}_scales"] = torch.full(blocks.shape[:-1], 127 - 4, dtype=torch.uint8)
+            weight.copy_(torch.cat([levels, -levels])[codes.long()].mT / 16)
+        else:
+            tensors[name] = weight.clone()
+    save_file(tensors, folder / "model.safetensors")
+    method = {"llama": {"quant_method": "fp8", "weight_block_size": [16, 16]}}
+    config = json.loads((folder / "config.json").read_text())
+    config["quantization_config"] = method.get(kind, {"quant_method": "mxfp4"})
+    (folder / "config.json").write_text(json.dumps(config))
+    return plain, folder
+
+
 def alone(model, ids):
     """[layers, tokens, width] from a plain forward pass of one prompt, with none of our code."""
     import torch

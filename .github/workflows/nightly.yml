@@ -20,20 +20,22 @@ jobs:
     timeout-minutes: 720
     env:
       MODEL: ${{ matrix.model }}
+      # Of the default models, the ledger has no beliefs for the two largest.
+      SELECTION: ${{ !vars.NIGHTLY_MODELS && contains(fromJSON('["HuggingFaceTB/SmolLM2-1.7B", "HuggingFaceTB/SmolLM3-3B"]'), matrix.model) && 'not beliefs' || '' }}
       HF_TOKEN: ${{ secrets.HF_TOKEN }}
       # Outside the workspace, so that a runner keeps its weights from night to night.
       HF_HOME: ${{ vars.RUNNER_HF_HOME || '~/.cache/huggingface' }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install -c constraints.txt tox
       # The runner's temporary folder starts empty, so all states are captured afresh.
       - run: >-
-          tox -e claims -- --model="$MODEL" --device=cuda --fragility
+          tox -e claims -- --model="$MODEL" -k "$SELECTION" --device=cuda --fragility
           --activation-cache="$RUNNER_TEMP/states" --report-dir=reports/latest
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: results-${{ strategy.job-index }}
@@ -44,12 +46,12 @@ jobs:
     if: always() && needs.claims.result != 'skipped'
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install -c constraints.txt tox
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: results-*
           path: tonight
@@ -58,15 +60,21 @@ jobs:
           mapfile -t results < <(find tonight -name results.json)
           tox -e refute -- report "${results[@]}" -o merged
           cat merged/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: merged
-      - name: Compare with the night before
+      - name: Compare with the last night that left a report
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          last=$(gh run list --workflow nightly.yml --status completed --limit 1 --json databaseId --jq '.[].databaseId')
-          if [ -n "$last" ] && gh run download "$last" --name report --dir before; then
-            .tox/shared/bin/refute diff --check before merged >> "$GITHUB_STEP_SUMMARY"
-          fi
+          nights=$(gh run list --workflow nightly.yml --branch "$GITHUB_REF_NAME" --status completed --limit 30 --json databaseId --jq '.[].databaseId')
+          for night in $nights; do
+            if gh run download "$night" --name report --dir before; then
+              echo "Compared with run $night." >> "$GITHUB_STEP_SUMMARY"
+              .tox/shared/bin/refute diff --check before merged >> "$GITHUB_STEP_SUMMARY"
+              exit
+            fi
+          done
+          echo "::warning::No earlier night has a report to compare with."
+          echo "No earlier night has a report to compare with." >> "$GITHUB_STEP_SUMMARY"

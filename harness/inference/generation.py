@@ -23,10 +23,10 @@ def record_replies(
     **sampling: float,
 ) -> None:
     """Write each missing batch's replies as token ids, named by their place in the batch."""
-    missing = job.missing
+    missing, gpus = job.missing, torch.cuda.device_count() * (model.device.type == "cuda")
     with progress(job.provenance["model"], sum(len(batches[i]) for i in missing), "replies") as bar:
         for index in missing:
-            with torch.random.fork_rng():
+            with torch.random.fork_rng(devices=range(gpus)):
                 torch.manual_seed(int(np.random.SeedSequence([seed, index]).generate_state(1)[0]))
                 replies = generate(model, batches[index], budget, **sampling)
             arrays = {str(row): np.array(ids, dtype=np.int32) for row, ids in enumerate(replies)}

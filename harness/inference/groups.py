@@ -8,7 +8,7 @@ from refute.harness.errors import RefuteError
 from refute.harness.inference.activations import check_fit
 from refute.harness.inference.candidates import CandidateTrie
 from refute.harness.inference.edits import Edit, sweep_length
-from refute.harness.inference.last_tokens import to_numpy
+from refute.harness.inference.last_tokens import NO_ROOM, to_numpy
 from refute.harness.inference.packed import run_packed
 from refute.harness.inference.places import Located
 from refute.harness.inference.plain import run_plain
@@ -52,7 +52,10 @@ def run_group(
     idle: dict[Branch, Run] = {}
     runs = [[idle.setdefault(r.branch, r) if r.is_idle else r for r in own] for own in runs]
     engine = run_packed if can_pack(model, max(map(len, texts))) else run_plain
-    engine(model, prompt_runs, list(dict.fromkeys(run for own in runs for run in own)))
+    try:
+        engine(model, prompt_runs, list(dict.fromkeys(run for own in runs for run in own)))
+    except torch.OutOfMemoryError as error:
+        raise RefuteError(NO_ROOM) from error
     return [
         _outputs(own, candidates) | _states(prompt_runs if in_prompt else own, request, model)
         for own in runs

@@ -11,6 +11,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 SORTED_BATCH = 96  # prompts; near the fastest for each of the sorted loops
+# How far two right answers may differ, relative to their size, after some thirty blocks.
+ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 0.05}
 
 
 class Loops:
@@ -29,13 +31,8 @@ class Loops:
 
     def transformer_lens(self, texts):
         """Loads the model, and returns the loop. It caches only what is needed, and stops early."""
-        if not find_spec("transformer_lens"):
+        if (lens := self.lens()) is None:
             return None
-        from transformer_lens import TransformerBridge
-
-        lens = TransformerBridge.boot_transformers(
-            str(self.folder), device="cpu", dtype=self.module.dtype
-        )
         depth = lens.cfg.n_layers
         names = [f"blocks.{index}.hook_in" for index in range(depth)]
 
@@ -48,13 +45,9 @@ class Loops:
         return lambda: self._sorted(texts, run)
 
     def nnsight(self, texts):
-        if not find_spec("nnsight"):
+        if (traced := self.traced(head=False)) is None:
             return None
-        from nnsight import NNsight
-
-        own = AutoModelForCausalLM.from_pretrained(self.folder, dtype=self.module.dtype)
-        traced = NNsight(own.base_model)
-        blocks = traced.h if hasattr(own.base_model, "h") else traced.layers
+        blocks = blocks_of(traced)
 
         def run(**inputs):
             with traced.trace(**inputs, use_cache=False):
@@ -62,6 +55,24 @@ class Loops:
             return list(found)
 
         return lambda: self._sorted(texts, run)
+
+    def lens(self):
+        """The model in TransformerLens, if that is installed."""
+        if not find_spec("transformer_lens"):
+            return None
+        from transformer_lens import TransformerBridge
+
+        dtype = self.module.dtype
+        return TransformerBridge.boot_transformers(str(self.folder), device="cpu", dtype=dtype)
+
+    def traced(self, head=True):
+        """The model in nnsight, if that is installed."""
+        if not find_spec("nnsight"):
+            return None
+        from nnsight import NNsight
+
+        own = AutoModelForCausalLM.from_pretrained(self.folder, dtype=self.module.dtype)
+        return NNsight(own if head else own.base_model)
 
     def _sorted(self, texts, run):
         lengths = [len(ids) for ids in self.words(texts)["input_ids"]]
@@ -76,6 +87,10 @@ class Loops:
             positions = (inputs["attention_mask"].cumsum(dim=1) - 1).clamp(min=0)
             found[:, rows] = torch.stack(run(**inputs, position_ids=positions)).float()
         return found
+
+
+def blocks_of(decoder):
+    return decoder.h if hasattr(decoder, "h") else decoder.layers
 
 
 def _hidden_states(module):

@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.loops import ROUNDING
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
 from refute.harness import Settings, capture, load_model
 from refute.harness.analysis.lbfgs import fit_lbfgs
@@ -122,7 +123,7 @@ def test_attention(texts, dtype, race):
         model.decoder.set_attn_implementation(implementation)
         return capture(model, texts)
 
-    race(0.1, lambda: under(attention.NAME), torch_sdpa=lambda: under("sdpa"))
+    race(ROUNDING[model.dtype], lambda: under(attention.NAME), torch_sdpa=lambda: under("sdpa"))
 
 
 def test_onednn_products(race, monkeypatch):

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.loops import Loops
+from benchmarks.loops import ROUNDING, Loops
 from refute.claims.earth.pack import CITIES
 from refute.claims.earth.pack import TEMPLATES as CITY_TEMPLATES
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
@@ -27,7 +27,6 @@ PROMPTS = {
     "few": [t.fill("Vega") for t in TEMPLATES],
 }
 SMALL = "HuggingFaceTB/SmolLM2-135M"
-ROUNDING = 0.1  # of bfloat16, in any one layer
 
 
 @pytest.mark.parametrize(
@@ -40,18 +39,29 @@ ROUNDING = 0.1  # of bfloat16, in any one layer
     ids=lambda value: value.rpartition("/")[2],
 )
 def test_capture(name, prompts, side_by_side):
-    model, texts = load_model(name, Settings(device="cpu")), PROMPTS[prompts]
+    texts = PROMPTS[prompts]
+    assert_equal_in_float32(name, texts[:: len(texts) // 25])
+    model = load_model(name, Settings(device="cpu"))
     loops = Loops(model.module.name_or_path, model.dtype)
     for warm_up in (lambda texts: capture(model, texts), loops.length_sorted, loops.authors):
         warm_up(texts[:30])
     side_by_side(
         lambda: capture(model, texts)[:-1],
-        ROUNDING,
+        ROUNDING[model.dtype],
+        rounds=3,
         length_sorted_loop=lambda: loops.length_sorted(texts),
         authors_loop=lambda: loops.authors(texts),
         transformer_lens=loops.transformer_lens(texts),
         nnsight=loops.nnsight(texts),
     )
+
+
+def assert_equal_in_float32(name, texts):
+    """Half precision's rounding is wide enough to hide a fault."""
+    model = load_model(name, Settings(device="cpu", dtype="float32"))
+    theirs = Loops(model.module.name_or_path, model.dtype).authors(texts)
+    gaps = np.linalg.norm(capture(model, texts)[:-1] - theirs, axis=-1)
+    assert (gaps <= ROUNDING[torch.float32] * np.linalg.norm(theirs, axis=-1)).all()
 
 
 def test_capture_with_pca_on_the_default_model(side_by_side, row, tmp_path):

@@ -1,0 +1,152 @@
+"""What must work on pretend GPUs. test_gpu_path.py runs this file in a process of its own."""
+
+import csv
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from pretend_gpus import pretend_gpus
+
+import tiny
+from refute import harness
+from refute.claims.earth.pack import CITIES, COUNTRIES
+from refute.harness.cache.prune import stored
+from refute.harness.cache.store import ActivationCache
+from refute.harness.verdicts.discovery import packs_in
+
+PROMPTS = [harness.Template.parse("so X is").prompt(name) for name in ("Vega", "Vela", "Io")]
+PLENTY = 10**10
+# Each GPU's share of the model's bytes, and then the devices that hold blocks.
+SETUPS = {
+    "one": ([100], {"cuda:0"}),
+    "two": ([0.95, 0.95], {"cuda:0", "cuda:1"}),
+    "offloaded": ([0.95], {"meta"}),
+}
+
+
+def gpus_for(folder, setup):
+    weights = (Path(folder) / "model.safetensors").stat().st_size
+    return pretend_gpus(*(int(share * weights) for share in SETUPS[setup][0]))
+
+
+def devices_of(model):
+    return {str(weight.device) for weight in model.module.parameters()}
+
+
+def subject_of(folder, trained=True, **settings):
+    return harness.ModelSubject(
+        folder, harness.Settings(recapture=True, **settings), trained=trained
+    )
+
+
+def test_the_rules_are_enforced():
+    with pretend_gpus(PLENTY, PLENTY):
+        first, second = (torch.ones(3, device=f"cuda:{index}") for index in (0, 1))
+        assert (first[torch.tensor([1])] * 2).device == torch.device("cuda:0")
+        for mistake in (
+            lambda: first + second,
+            lambda: first + torch.ones(3),
+            lambda: second[first.long()],
+            lambda: torch.ones(3)[first.long()],
+            lambda: first[1:].numpy(),
+        ):
+            with pytest.raises((RuntimeError, TypeError)):
+                mistake()
+
+
+@pytest.fixture
+def small_inputs(small_sky, monkeypatch):
+    """Options under which every pack runs, offline and in seconds."""
+    monkeypatch.setattr("refute.claims.beliefs.field._EPOCHS", 2)
+    with Path("places.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = zip(CITIES.names, COUNTRIES, CITIES.latitude, CITIES.longitude - 180, strict=True)
+        csv.writer(file).writerows([["name", "country", "latitude", "longitude"], *list(rows)[::4]])
+    Path("items.csv").write_text("name,size\n" + "".join(f"no{n}x,{n}\n" for n in range(12)))
+    return [*small_sky, "--places=places.csv", "--items=items.csv", "--shape=line:size"]
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_every_pack(setup, small_inputs, refute, monkeypatch, tmp_path_factory):
+    from refute.harness.models import loading
+
+    # Analyses use one GPU wherever the weights are, so those of the first setup serve the others.
+    cache = ActivationCache(tmp_path_factory.getbasetemp() / "every-pack")
+    monkeypatch.setenv("REFUTE_CACHE", str(cache.folder.parent))
+    assert all(file.delete() for file in stored(cache.folder) if file.kind != "derived")
+    folder, models = tiny.save("m", numbers=True, max_position_embeddings=330), []
+    real = loading.load_model
+    monkeypatch.setattr(loading, "load_model", lambda *a: models.append(real(*a)) or models[-1])
+    with gpus_for(folder, setup):
+        run = refute("run", f"--model={folder}", *small_inputs, "--device=cuda", "-k", "headline")
+        assert SETUPS[setup][1] <= devices_of(models[0])
+    assert {r["claim"]: r["reason"] for r in run.headlines if r["verdict"] == "error"} == {}
+    measured = {result["claim"].partition(".")[0] for result in run.headlines if result["checks"]}
+    assert measured == {pack.rpartition(".")[2] for pack in packs_in("refute.claims")}
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("kind", ["gemma2", "gpt_oss", "bloom", "lfm2"])
+def test_every_call_gives_the_cpus_numbers(kind, setup):
+    folder, found = tiny.save("m", kind), []
+    moves = np.random.default_rng(0).standard_normal((2, 32))
+    conditions = {layer: [harness.Add(layer, "slot", moves)] for layer in range(4)}
+    conditions[4] = [harness.ProjectOut(3, "all", moves)]
+    for device, hardware in [("cpu", nullcontext()), ("cuda", gpus_for(folder, setup))]:
+        with hardware:
+            subject = subject_of(folder, device=device)
+            swept = subject.sweep(PROMPTS, conditions, states_at="last", candidates=[" a", " b"])
+            parts = [subject.states(PROMPTS)[3], subject.unembedding(["a"])]
+            parts += [
+                part for o in swept.values() for part in (np.log(o.probabilities), o.states[3])
+            ]
+            found.append((parts, subject.answers(["Why?", "Where?"], budget=3)))
+            model = subject.runner.model("float32")
+            assert device == "cpu" or SETUPS[setup][1] <= devices_of(model)
+    for on_cpu, on_gpu in zip(found[0][0], found[1][0], strict=True):
+        np.testing.assert_allclose(on_gpu, on_cpu, atol=2e-3)
+    assert found[0][1] == found[1][1]
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_an_untrained_control_keeps_to_the_budget_and_to_its_weights(setup, llama):
+    expected = subject_of(llama, trained=False, device="cpu").states(PROMPTS)[3]
+    with gpus_for(llama, setup):
+        subject = subject_of(llama, trained=False)
+        np.testing.assert_allclose(subject.states(PROMPTS)[3], expected, atol=1e-3)
+        assert SETUPS[setup][1] <= devices_of(subject.runner.model("float32"))
+
+
+def test_a_gpu_without_room_is_passed_over_or_refused(llama):
+    with pretend_gpus(1000, PLENTY):
+        assert subject_of(llama).states(PROMPTS)[3].shape == (3, 32)
+        with pytest.raises(harness.RefuteError, match="no room on cuda:0"):
+            subject_of(llama, device="cuda:0").states(PROMPTS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "trusted", "capability", "setup"),
+    [
+        ("llama", False, (9, 0), "one"),
+        ("llama", True, (8, 0), "one"),  # too old for FP8
+        ("llama", True, (9, 0), "offloaded"),
+        ("gpt_oss", False, (9, 0), "one"),
+        ("gpt_oss", True, (9, 0), "offloaded"),
+    ],
+)
+def test_quantised_weights_are_widened_and_budgeted_as_such(
+    kind, trusted, capability, setup, monkeypatch
+):
+    from refute.harness.models.placement import Room
+
+    plain, folder = tiny.save_quantised("m", kind)
+    expected, asked, real = tiny.last_states(plain, PROMPTS, 2), [], Room.place
+    monkeypatch.setattr(Room, "place", lambda *a: asked.append(a[2]) or real(*a))
+    wide = sum(weight.nbytes for weight in plain.parameters())
+    files = (folder / "model.safetensors").stat().st_size
+    with pretend_gpus(PLENTY if setup == "one" else files, capability=capability):
+        subject = subject_of(folder, trust_remote_code=trusted, dtype="float32")
+        np.testing.assert_allclose(subject.states(PROMPTS)[2], expected, atol=1e-3)
+        assert SETUPS[setup][1] <= devices_of(subject.runner.model("float32"))
+    assert asked == [pytest.approx(wide, rel=0.05)]
