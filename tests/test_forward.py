@@ -218,8 +218,11 @@ def test_a_sweep_runs_the_prompt_and_the_lower_blocks_once(llama, settings):
     for index, block in enumerate(subject.runner.model("float32").blocks):
         block.mlp.register_forward_hook(count(index))
     conditions = {layer: [Add(layer, "slot", np.ones((5, 32)))] for layer in (2, 3)}
-    subject.sweep(PROMPTS[:1], conditions, candidates=["!"])
-    assert tokens == [11 + 4, 11 + 4, 11 + 4 + 5 * 4]  # 4 tokens from the slot's last to the end
+    found = subject.sweep(PROMPTS[:1], conditions, candidates=["!"])[2].probabilities
+    assert tokens == [11, 11, 11 + 5 * 4]  # 4 tokens from the slot's last to the end
+    change = 2, tokens_at(PROMPTS[0], "slot"), lambda states: states + 1
+    expected = hooked_pass(subject.runner.model("float32"), PROMPTS[0] + "!", [change])[1][-1]
+    np.testing.assert_allclose(np.log(found), expected, atol=1e-3)
 
 
 def test_whatever_decides_an_output_is_in_its_key(llama, settings, loads):

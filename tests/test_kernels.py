@@ -23,10 +23,10 @@ def tree_bias(nodes):
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 @pytest.mark.parametrize("groups", [2, 6])
 @pytest.mark.parametrize(
-    ("method", "masked"),
-    [("in_runs", True), ("in_tiles", True), ("in_tiles", False)],
+    ("method", "masked", "cached"),
+    [("in_runs", True, 0), ("in_runs", True, 70), ("in_tiles", True, 0), ("in_tiles", False, 0)],
 )
-def test_attention_is_as_precise_as_torchs(method, masked, groups, dtype):
+def test_attention_is_as_precise_as_torchs(method, masked, cached, groups, dtype):
     import torch
 
     from refute.harness.backend import attention
@@ -37,7 +37,8 @@ def test_attention_is_as_precise_as_torchs(method, masked, groups, dtype):
         (3 * torch.randn(1, 301, heads, 64)).to(dtype).transpose(1, 2)
         for heads in (6, groups, groups)
     )
-    mask = torch.tensor(tree_bias(301), dtype=dtype) if masked else None
+    mask = torch.tensor(tree_bias(301), dtype=dtype)[:, :, cached:] if masked else None
+    query = query[:, :, cached:]
 
     def torchs(dtype):
         inputs = (part if part is None else part.to(dtype) for part in (query, key, value, mask))

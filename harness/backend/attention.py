@@ -38,7 +38,7 @@ def attend(
     plain = all(options.get(extra) is None for extra in ("position_bias", "softcap", "s_aux"))
     if known and suited and plain and key.shape == value.shape:
         scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-        if mask is not None and queries == keys and _runs_of(mask)[2].shape[-1] < LONG:
+        if mask is not None and _runs_of(mask)[2].shape[-1] < LONG:
             return in_runs(query[0], key[0], value[0], mask, scale)[None].contiguous(), None
         if tiles_pay() and keys >= LONG:
             return in_tiles(query[0], key[0], value[0], mask, scale)[None], None
@@ -71,9 +71,9 @@ def in_runs(
 def _runs_of(mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """Each run's queries, its keys, and the mask between them. Spare keys stay masked."""
     if mask not in _runs:
-        size = mask.shape[-1]
+        size = mask.shape[-2]
         rows = torch.arange(-(-size // RUN) * RUN).clamp_(max=size - 1)
-        bias = mask[0, 0, rows].view(-1, RUN, size)
+        bias = mask[0, 0, rows].view(-1, RUN, mask.shape[-1])
         seen = bias.amax(dim=1) > torch.finfo(mask.dtype).min
         most = -(-int(seen.sum(dim=1).max()) // 16) * 16  # whole vector registers
         columns = seen.argsort(dim=1, descending=True, stable=True)[:, :most]

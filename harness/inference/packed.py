@@ -39,7 +39,8 @@ def run_packed(model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> Non
     edited = [run for run in runs if _first_layer(run)]
     unedited = {run.branch: Run(run.branch, trunk.nodes(run.branch)) for run in edited}
     shared = unedited if len(edited) > len(unedited) else {}
-    for part in trunk.passes(list(shared.values())):
+    trunk.run(prompts, list(shared.values()))
+    for part in trunk.passes([run for run in shared.values() if not hasattr(run, "states")]):
         with running(model, side_by_side(part, [run.kept for run in part])):
             model.decoder(**trunk.inputs(part))
     for layer, group in groupby(runs, _first_layer):
@@ -79,25 +80,27 @@ class _Trunk:
 
     def __init__(self, model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> None:
         self._model, self._trie = model, Trie()
-        ends = {run.branch.prompt.ids: self._trie.add(run.branch.prompt.ids) for run in prompts}
-        self._paths = {ids: np.array(ancestors(self._trie, end)) for ids, end in ends.items()}
-        self._cache = self._run(prompts, ends)
+        self._ends = {(ids := run.branch.prompt.ids): self._trie.add(ids) for run in prompts}
+        self._paths = {ids: np.array(ancestors(self._trie, end)) for ids, end in self._ends.items()}
         self._starts = starts_of(runs)
 
-    def _run(self, prompts: Sequence[Run], ends: dict[Tokens, int]) -> DynamicCache:
-        model, (ids, *others) = self._model, ends
+    def run(self, prompts: Sequence[Run], unedited: Sequence[Run]) -> None:
+        """Any `unedited` run that lies wholly within its prompt gets its states on the way."""
+        model, (ids, *others) = self._model, self._ends
         is_long_text = not others and len(ids) >= _LONG
         needs_states = any(len(run.kept) for run in prompts)
         if is_long_text and not needs_states and (known := _recall(model, ids)) is not None:
-            return known
-        paths, cache = [self._paths[run.branch.prompt.ids] for run in prompts], DynamicCache()
-        inputs = Batch([(self._trie, ends)], packed=bool(others)).inputs(model)
-        segments = [(r, np.arange(len(p)), p) for r, p in zip(prompts, paths, strict=True)]
+            self._cache = known
+            return
+        self._cache, segments = DynamicCache(), []
+        for run in (*prompts, *(run for run in unedited if len(run.branch.candidates.trie) == 1)):
+            nodes = np.arange(len(run.branch))
+            segments.append((run, nodes, self._paths[run.branch.prompt.ids][nodes]))
+        inputs = Batch([(self._trie, self._ends)], packed=bool(others)).inputs(model)
         with running(model, segments):
-            model.decoder(**inputs | {"use_cache": True, "cache": cache})
+            model.decoder(**inputs | {"use_cache": True, "cache": self._cache})
         if is_long_text and prompts[0].branch.prompt.reads:
-            _keep(model, ids, cache)
-        return cache
+            _keep(model, ids, self._cache)
 
     def nodes(self, branch: Branch) -> Array:
         return np.arange(self._starts[branch], len(branch))

@@ -20,7 +20,7 @@ from refute.harness.support.arrays import Tokens
 from refute.harness.support.progress import announce
 
 TOLERANCE = 1e-3
-_BESIDE = 2000  # the most nodes that share a row with a text, beside two more of its length
+_BESIDE = 2048  # the most nodes that share a row with a text, beside two more of its length
 
 _checks: WeakKeyDictionary[Model, "_Checks"] = WeakKeyDictionary()
 

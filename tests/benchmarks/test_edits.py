@@ -32,7 +32,7 @@ def with_nnsight(loops):
         with traced.trace(ids, use_cache=False, logits_to_keep=1):
             blocks[layer - 1].output[:, slot] += moves
             found = traced.lm_head.output.save()
-        return found
+        return found  # noqa: RET504 (nnsight runs the block above by itself)
 
     if (traced := loops.traced()) is None:
         return None
