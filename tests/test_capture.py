@@ -47,6 +47,20 @@ def test_a_model_that_disobeys_the_mask_gets_plain_batches(llama, settings):
     assert not can_pack(model)
 
 
+@pytest.mark.parametrize(
+    ("errors", "agrees"),
+    [([0, 0.002, 0.006, 0.015], True), ([0, 0, 0, 0.015], False), ([0.007, 0.02, 0.04], False)],
+    ids=["as in Pythia", "sudden", "large"],
+)
+def test_rounding_that_grows_with_depth_is_not_taken_for_a_fault(errors, agrees):
+    import torch
+
+    from refute.harness.models.validation import agree
+
+    found = 1 + torch.tensor(errors)[:, None]
+    assert agree(found, torch.ones_like(found), torch.float16, 1e-3) == agrees
+
+
 def test_under_eager_attention_a_branch_ignores_its_sibling(llama, settings):
     model = harness.load_model(llama, settings)
     model.module.set_attn_implementation("eager")

@@ -34,11 +34,17 @@ def try_out(model: Model, name: str) -> None:
 
 
 def agree(found: torch.Tensor, expected: torch.Tensor, dtype: torch.dtype, within: float) -> bool:
-    """At every layer of [layers, ...], within a relative error or the rounding of `dtype`."""
+    """At every layer of [layers, ...], within a relative error or the rounding of `dtype`.
+
+    A block may double the rounding that it is handed, as Pythia's last ones do, up to four times
+    the limit. A fault is told from that by how suddenly it appears.
+    """
     found, expected = found.flatten(1).float(), expected.flatten(1).float()
-    allowed = max(within, 8 * torch.finfo(dtype).eps) * expected.norm(dim=1)
+    errors = (found - expected).norm(dim=1) / expected.norm(dim=1)
+    rounding = 8 * torch.finfo(dtype).eps
+    inherited = torch.cat([errors.new_zeros(1), 2 * errors[:-1]]).clamp(max=3 * rounding)
     # NaN counts as agreement here, so that the capture reports it for what it is.
-    return not ((found - expected).norm(dim=1) > allowed).any()
+    return not (errors > max(within, rounding) + inherited).any()
 
 
 @torch.inference_mode()
