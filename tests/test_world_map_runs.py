@@ -93,7 +93,8 @@ def test_places_change_no_verdict_on_the_cities_and_their_absence_loses_none(
             assert "--places=FILE" in result["reason"]
 
 
-def test_each_open_choice_moves_the_estimate(places, llama, settings):
+def test_each_open_choice_moves_the_estimate(places, llama, settings, monkeypatch):
+    monkeypatch.setattr(ModelSubject, "bos", "</s>")  # this tokenizer adds its own
     subject = ModelSubject(llama, replace(settings, layers="last", options={"places": places}))
     choices = [None, *WORLD_MAP.choices]
     found = {evaluate(world_map, subject.under(choice=c)).headline.estimate for c in choices}

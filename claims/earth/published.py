@@ -1,7 +1,6 @@
 """The world map's data, models and published figures. Nothing in this file was measured by us."""
 
-from refute.harness import KnownModel, Published, PublishedValue
-from refute.harness.models.registry import GPT2, PYTHIA_410M
+from refute.harness import GPT2, PYTHIA_410M, KnownModel, Published, PublishedValue
 
 # Gurnee & Tegmark's places (arXiv:2310.02207), with git's hash of the file.
 PLACES_URL = (

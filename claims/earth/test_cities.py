@@ -35,7 +35,7 @@ def test_decodable(earth: Atlas, components: int) -> Finding:
     return Finding(
         earth.above_chance(components),
         measures=earth.decoding(components).curves | {"null": earth.null_r2(components)},
-        figures=lambda: globe_figures(earth, components, halves),
+        figures_at=lambda layer: globe_figures(earth, components, halves, layer=layer),
     )
 
 

@@ -163,7 +163,7 @@ def _is_decoded(world: WorldMap, decoded: Decoded, bootstrap: Bootstrap, sample:
         [Check("R²", r2, SHARE)],
         measures={"R² of latitude": latitude, "R² of longitude": longitude},
         details={"places predicted": len(decoded.rows)},
-        figures=lambda: decoded_map(world, decoded, world.subject.layers[r2.value.argmax()]),
+        figures_at=lambda layer: decoded_map(world, decoded, layer),
         sample=sample,
     )
 

@@ -1,7 +1,7 @@
 """Godey et al.'s protocol: a ridge from the last token of a place's name to its coordinates."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,7 @@ from refute.harness import (
 TEMPLATE = Template.parse("Where is X")
 CHOICES = {
     "possessive": "“A, B” and “A (B)” written as “B's A”",
+    "bos": "a BOS token first, where the tokenizer adds none",
     "pooled": "R² weighted by each coordinate's variance",
     "fixed_penalty": "a penalty of 1, not tuned",
     "split": "another fifth of the places held out",
@@ -86,8 +87,10 @@ class WorldMap:
         """Qualified names are captured apart, so that rewriting them leaves the rest cached."""
         names, qualified = self.places.names, self.places.is_qualified
         written = possessive if self._choice == "possessive" else str
+        start = self.subject.bos if self._choice == "bos" else ""
+        template = replace(TEMPLATE, before=start + TEMPLATE.before)
         first, *rest = (
-            self.subject.states([TEMPLATE.prompt(written(name)) for name in part.tolist()])
+            self.subject.states([template.prompt(written(name)) for name in part.tolist()])
             for part in (names[~qualified], names[qualified])
             if part.size
         )
