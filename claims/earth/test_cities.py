@@ -20,6 +20,10 @@ from refute.harness import (
 
 WIDTHS = {"top8": {"components": 8}, "top32": {"components": 32}}
 SOURCE = "our addition, after the sky paper"
+NAMED_ON_THE_MAP = [
+    *("London", "Moscow", "Cairo", "Lagos", "Cape Town", "Mumbai", "Beijing", "Tokyo", "Jakarta"),
+    *("Sydney", "Los Angeles", "New York City", "Mexico City", "Lima", "Buenos Aires"),
+]
 
 
 @EARTH.claim(
@@ -32,10 +36,13 @@ SOURCE = "our addition, after the sky paper"
 )
 def test_decodable(earth: Atlas, components: int) -> Finding:
     halves = np.where(CITIES.longitude < 150, "west of 30° W", "east of 30° W")
+    named = np.isin(CITIES.names, NAMED_ON_THE_MAP).astype(float)
     return Finding(
         earth.above_chance(components),
         measures=earth.decoding(components).curves | {"null": earth.null_r2(components)},
-        figures_at=lambda layer: globe_figures(earth, components, halves, layer=layer),
+        figures_at=lambda layer: globe_figures(
+            earth, components, halves, layer=layer, prominence=named
+        ),
     )
 
 
