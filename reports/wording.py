@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result, number
+from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
 PARTIAL = "This run was stopped early, so these results are partial."
@@ -52,17 +52,12 @@ def rule(claim: ClaimInfo) -> str:
     return f"{claim.rule} Judged {where}. {whose}"
 
 
-def spread(check: CheckResult) -> str:
-    low, high = check.interval
-    return f"[{number(low)}, {number(high)}]" if low < high else ""
-
-
 def decided_by(result: Result) -> str:
     """The number that decided a verdict and what it had to be, or the reason that there is none."""
     check = quantity(result)
     if check is None:
         return result.reason
-    needs = f"; the claim needs it {check.rule}" if check.rule else ""
+    needs = f"; needs to be {check.rule}" if check.rule else ""
     return f"{check.name}: {check.reading}{needs}."
 
 
@@ -79,8 +74,11 @@ def agreement(result: Result) -> str:
     if found is None:
         return f"Published for this model: {result.published}." if result.published else ""
     unit = result.checks[0].unit if result.checks else ""
+    digits = max(
+        3, len(re.sub(r"\D", "", f"{found.value:g}").lstrip("0"))
+    )  # as many as the paper's
     published, ours, precision, gap = (
-        f"{np.format_float_positional(value, 4, fractional=False, trim='-')}{unit}"
+        f"{np.format_float_positional(value, digits, fractional=False, trim='-')}{unit}"
         for value in (found.value, found.measured, found.precision, found.measured - found.value)
     )
     if found.agrees:
@@ -88,7 +86,9 @@ def agreement(result: Result) -> str:
     else:
         allowed = f", and {precision} is allowed" if found.precision else ""
         outcome = f"do not agree: they differ by {gap.removeprefix('-')}{allowed}"
-    return f"Published {published} ({found.reading}), ours {ours}. They {outcome}."
+    # The line that this goes beside may show another of the claim's checks.
+    opening = f"For {result.checks[0].name}: published" if result.checks[1:] else "Published"
+    return f"{opening} {published} ({found.reading}), ours {ours}. They {outcome}."
 
 
 def by_width(widths: Sequence[Result]) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from refute.harness.analysis.shape_fits import linear_errors, region_errors
 from refute.harness.errors import RefuteError
 from refute.harness.manifolds.decoder import Decoder
-from refute.harness.stats.estimates import Bootstrap, numbered, weighted_mean
+from refute.harness.stats.estimates import numbered, weighted_mean
 from refute.harness.stats.rules import Check, Effect
 from refute.harness.support.arrays import Array
 from refute.harness.verdicts.results import Result
@@ -87,10 +87,10 @@ def contest(
         >>> Finding(contest(atlas, 32, sphere_rivals(atlas.places)))
     """
     labels = decoder.groups if groups is None else numbered(groups)
-    subject, seed = decoder.subject, decoder.subject.settings.seed
+    subject = decoder.subject
     positions = decoder.decoding(components, labels).positions
     folds = decoder.folds(labels, _FOLDS)
-    bootstrap = Bootstrap(labels, seed)
+    bootstrap = decoder.bootstrap_of(labels)
 
     def error(shape: Rival) -> Array:
         # A held-out error alone charges a flexible rival for fitting noise, so that a weak cylinder
@@ -125,20 +125,26 @@ def describe_contest(headlines: Sequence[Result], shape: str) -> str:
 
     `headlines` are those of a contest, one for each width. It is empty if none was measured.
     """
-
-    def remaining(result: Result) -> list[str]:
-        leads = [check for check in result.checks if check.name.startswith(_PREFIX)]
-        return [check.name.removeprefix(_PREFIX) for check in leads if check.verdict != "holds"]
-
     measured = [result for result in headlines if result.checks]
     if not measured:
         return ""
-    best = min(measured, key=lambda result: (result.verdict != "holds", len(remaining(result))))
+    best = min(measured, key=lambda result: (result.verdict != "holds", len(_remaining(result))))
     width = best.params.get("components")
     place = f"at layer {best.at_layer}" + (f", in the top {width} components" if width else "")
     if best.verdict == "holds":
         return f"A {shape} is there: it beats every rival shape {place}."
-    if rivals := remaining(best):
-        return f"The shape is not established {place}, since these remain: {'; '.join(rivals)}."
-    weakest = best.deciding_check or best.checks[0]
-    return f"The shape is not established {place}, since {weakest.name} is {weakest.estimate:z.2f}."
+    return f"The shape is not established {place}, since {why_not_established(best)}."
+
+
+def why_not_established(result: Result) -> str:
+    """The rivals that a contest has not beaten, or else the check that it has not met."""
+    if rivals := _remaining(result):
+        opening = "this rival remains" if len(rivals) == 1 else "these rivals remain"
+        return f"{opening}: {'; '.join(rivals)}"
+    weakest = result.deciding_check or result.checks[0]
+    return f"{weakest.name} is only {weakest.estimate:z.2f}"
+
+
+def _remaining(result: Result) -> list[str]:
+    leads = [check for check in result.checks if check.name.startswith(_PREFIX)]
+    return [check.name.removeprefix(_PREFIX) for check in leads if check.verdict != "holds"]

@@ -34,6 +34,7 @@ function applyFilters(wanted) {
     if (openedByFilter.has(group)) group.open = isFiltered;
   }
   if (!isFiltered) openedByFilter.clear();
+  for (const link of all("[data-jump]")) link.hidden = document.getElementById(link.dataset.jump).hidden;
   for (const paper of all(".paper")) openWith(paper, wanted.model);
   document.getElementById("nothing").hidden = Boolean(document.querySelector(".paper:not([hidden])"));
 }
@@ -48,14 +49,16 @@ function openWith(paper, model) {
   }
 }
 
-// A threshold's value is written once, above the first of the lines that share its scale.
-function labelScales() {
-  for (const lines of all(".lines:not(.checks)")) {
-    let previous = null;
-    for (const strip of all(".line:not([hidden]) > .strip", lines)) {
-      const scale = all("text", strip).map((label) => label.outerHTML).join();
-      strip.parentElement.classList.toggle("new-scale", scale !== previous);
-      previous = scale;
+// A quantity's name and a threshold's value are written once, on the first of a run of lines.
+function markRepeats() {
+  const markup = (selector, line) => all(selector, line).map((part) => part.outerHTML).join();
+  for (const lines of all(".lines")) {
+    let above = []; // the line above on the screen, and those after it that only paper shows
+    for (const line of all(".line:not([hidden], .headings > *)", lines)) {
+      const repeats = (part) => above.length > 0 && above.every((other) => markup(part, other) === markup(part, line));
+      line.classList.toggle("ditto", repeats(".quantity"));
+      line.classList.toggle("new-scale", markup("text", line) !== "" && !repeats("text"));
+      above = line.closest(".minor") ? [...above, line] : [line];
     }
   }
 }
