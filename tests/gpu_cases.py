@@ -150,3 +150,14 @@ def test_quantised_weights_are_widened_and_budgeted_as_such(
         np.testing.assert_allclose(subject.states(PROMPTS)[2], expected, atol=1e-3)
         assert SETUPS[setup][1] <= devices_of(subject.runner.model("float32"))
     assert asked == [pytest.approx(wide, rel=0.05)]
+
+
+def test_fp8_keeps_its_kernels_only_on_a_gpu_that_has_them():
+    from transformers import AutoConfig
+
+    from refute.harness.models.hub_kernels import would_run
+
+    config = AutoConfig.from_pretrained(tiny.save_quantised("m", "llama")[1])
+    for capability, expected in [((9, 0), True), ((8, 0), False)]:
+        with pretend_gpus(PLENTY, capability=capability):
+            assert would_run(config, torch.device("cuda")) == expected

@@ -83,7 +83,7 @@ class _Fork(DynamicLayer):
     """Keys and values in parts, each of which is copied out only while its layer attends."""
 
     def __init__(self, layer: Any) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.is_initialized = layer.is_initialized
         # Keys, values, and which of their rows each of our rows continues.
         self.parts: list[tuple[torch.Tensor, torch.Tensor, torch.Tensor]] = []

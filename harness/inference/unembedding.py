@@ -10,6 +10,7 @@ import torch
 
 from refute.harness.errors import NotApplicable
 from refute.harness.inference.activations import check_fit
+from refute.harness.inference.last_tokens import to_numpy
 from refute.harness.models.hooks import hooked
 from refute.harness.models.model import Model
 from refute.harness.models.validation import agree
@@ -27,7 +28,7 @@ def output_vectors(model: Model, tokens: Sequence[int]) -> Array:
     axes = torch.cat([torch.zeros(1, width), _LARGE * torch.eye(width)]).to(model.dtype)
     logits = [head(part.to(model.device))[:, list(tokens)].cpu() for part in axes.split(_AXES)]
     bias, columns = torch.cat(logits).float().split([1, width])
-    return ((columns - bias).T / _LARGE * gain).contiguous().numpy()
+    return to_numpy(((columns - bias).T / _LARGE * gain).contiguous())
 
 
 def _gain(model: Model) -> torch.Tensor:

@@ -11,8 +11,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 SORTED_BATCH = 96  # prompts; near the fastest for each of the sorted loops
-# How far two right answers may differ, relative to their size, after some thirty blocks.
-ROUNDING = {torch.float32: 1e-4, torch.bfloat16: 0.05}
+# How far two right answers may differ, relative to their size. Pythia's differ by 1e-4 in float32.
+ROUNDING = {torch.float32: 1e-3, torch.bfloat16: 0.05}
 
 
 class Loops:
