@@ -86,6 +86,8 @@ class Bound(Rule):
             return f"at least {self.at_least:g}{unit}"
         if self.at_least == -inf:
             return f"at most {self.at_most:g}{unit}"
+        if self.at_least == self.at_most:
+            return f"exactly {self.at_most:g}{unit}"
         return f"between {self.at_least:g}{unit} and {self.at_most:g}{unit}"
 
 
