@@ -43,6 +43,15 @@ def test_two_commits_of_a_model_are_two_subjects(settings):
     assert [subject.name for subject in Lineup(specs, settings).models(LLAMA, LLAMA)] == specs
 
 
+@pytest.mark.parametrize("spec", [QWEN3_32B.repo, f"{QWEN3_32B.repo}@9216db5"])
+@pytest.mark.parametrize("packs", [([], SEVEN), (SEVEN, [])], ids=["known later", "known first"])
+def test_a_model_that_one_pack_knows_is_pinned_for_all(spec, packs, settings):
+    lineup = Lineup([spec], settings)
+    (first,), (second,) = (lineup.models("a/b", *published) for published in packs)
+    assert first is second
+    assert (first.name, first.runner.checkpoint.requested) == (QWEN3_32B.repo, QWEN3_32B.revision)
+
+
 @pytest.fixture
 def limited_hub(tmp_path, monkeypatch):
     """A hub of one file, which first answers with each status in the list that this returns."""
