@@ -4,6 +4,7 @@ const FIGURES = JSON.parse(document.getElementById("figures").textContent);
 const FONT = getComputedStyle(document.body).getPropertyValue("--sans");
 const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
 const TALLEST_OPENING = 320;
+const FOUND = "found"; // the name of a trace that rings a point
 
 // Plotly reads markup in any string, and names come from users.
 function inert(value) {
@@ -48,7 +49,7 @@ function withFound(figure, terms) {
   const rings = pointsNamed(figure, terms).map(({ trace, index, name }) => ({
     type: trace.type,
     ...Object.fromEntries([..."xyz"].filter((c) => trace[c]).map((c) => [c, [trace[c][index]]])),
-    name: "found",
+    name: FOUND,
     text: [name],
     mode: trace.mode?.includes("text") ? "markers" : "markers+text",
     marker: { symbol: "circle-open", size: 16, color: "#c2185b", line: { width: 2.5 } },
@@ -65,13 +66,14 @@ const storedFigure = (element) => withFound(FIGURES[element.dataset.figure], sea
 function draw(element, { width = element.clientWidth, still = false } = {}) {
   const plot = element.querySelector(".plot");
   const passive = still || matchMedia("(pointer: coarse)").matches;
-  const asked = JSON.stringify([width, passive, searchTerms()]);
+  const figure = storedFigure(element);
+  const asked = JSON.stringify([width, passive, figure.data.filter((trace) => trace.name === FOUND)]);
   if (plot.dataset.drawn === asked) return;
   plot.dataset.drawn = asked;
-  const figure = storedFigure(element);
-  const { data, layout } = styled(passive ? flatten(figure) : figure, width);
+  const isOpening = element.closest(".opening"); // which should not wait for WebGL
+  const { data, layout } = styled(passive || isOpening ? flatten(figure) : figure, width);
+  if (isOpening) layout.height = Math.min(layout.height, TALLEST_OPENING);
   if (passive) layout.dragmode = false; // a swipe then scrolls the page
-  if (element.closest(".opening")) layout.height = Math.min(layout.height, TALLEST_OPENING);
   return Plotly.newPlot(plot, data, layout, { displayModeBar: false, scrollZoom: false });
 }
 

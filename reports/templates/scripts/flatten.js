@@ -12,7 +12,8 @@ function flatten(figure, eye = figure.layout.scene?.camera?.eye ?? { x: 1.25, y:
   const right = [-Math.sin(turn), Math.cos(turn), 0];
   const up = [-Math.sin(tilt) * Math.cos(turn), -Math.sin(tilt) * Math.sin(turn), Math.cos(tilt)];
   const data = figure.data.map(({ x, y, z, marker, ...rest }) => {
-    const along = (axis) => x.map((_, i) => (z[i] === null ? null : dot(axis, [x[i], y[i], z[i]])));
+    const places = x.map((_, i) => [x[i], y[i], z[i]]);
+    const along = (axis) => places.map((place) => (place.includes(null) ? null : dot(axis, place)));
     // Plotly draws a marker of one size about twice as large in a scene.
     const size = typeof marker?.size === "number" ? 1.7 * marker.size : marker?.size;
     const flat = { type: "scatter", x: along(right), y: along(up), marker: { ...marker, size } };

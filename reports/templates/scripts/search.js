@@ -1,9 +1,14 @@
 // Matching what is typed to what is written, so that "top 8" finds "top-8" and "r2" finds "R²".
 
+const plainTexts = new Map(); // each key press looks at every name in every figure
+
 // Plain lower-case words and numbers, each after a space.
 function plain(text) {
-  const bare = String(text).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  return ` ${(bare.match(/\p{L}+|\p{N}+/gu) ?? []).join(" ")} `;
+  if (!plainTexts.has(text)) {
+    const bare = String(text).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+    plainTexts.set(text, ` ${(bare.match(/\p{L}+|\p{N}+/gu) ?? []).join(" ")} `);
+  }
+  return plainTexts.get(text);
 }
 
 // A word matches the start of a word. A number stays with the word before it, and matches whole.
