@@ -18,6 +18,7 @@ from refute.harness.stats.rules import Check, Effect
 from refute.harness.support.arrays import Array, ratio, unit
 from refute.harness.verdicts import plots
 from refute.harness.verdicts.findings import Finding
+from refute.harness.verdicts.headlines import holds_somewhere
 from refute.harness.verdicts.samples import Sample
 
 _SOURCES = 48  # items whose prompts are edited
@@ -131,7 +132,8 @@ class Steering:
         # Nothing reads the name's own token after the last block.
         unread = None if self._decoder.at == "last" else self._subject.depth
         found = zip(self._subject.layers, self._decoder.is_decodable(self._components), strict=True)
-        if not (layers := [layer for layer, met in found if met and layer != unread]):
+        layers = [layer for layer, met in found if met and layer != unread]
+        if not (layers and holds_somewhere(self._decoder.above_chance(self._components))):
             raise NotApplicable("the coordinates are not shown to be decodable at a layer to edit")
         return layers
 
@@ -170,13 +172,14 @@ class Steering:
 
     def _edited(self, edits: Callable[[int], Array], sweep: tuple[int, ...]) -> tuple[Array, Array]:
         """The answers' positions, [sources, layers, *sweep, d], and the probability on names."""
+        layers = self.layers  # first, since it needs no forward pass
         if self.dependence.low[0] <= 0 or self.dependence.value[0] < 0.05:
             raise NotApplicable(
                 f"the model's answer to {self.template.fill('X')!r} is not shown to depend on the "
                 f"item's coordinates (slope {self.dependence.value[0]:.2f}), so there is none to "
                 "move; the first prompt that goes on after the name should ask for a nearby item"
             )
-        conditions = {n: [Add(n, self._decoder.at, edits(n))] for n in self.layers}
+        conditions = {n: [Add(n, self._decoder.at, edits(n))] for n in layers}
         outputs = self._subject.sweep(self._prompts, conditions, candidates=self._candidates)
         found = np.stack([output.probabilities for output in outputs.values()], axis=1)
         found = found.reshape(*found.shape[:2], *sweep, -1)
