@@ -11,6 +11,7 @@ def summarise(headlines: Sequence[Result]) -> str:
     sentences = [
         _presence(by_title),
         describe_contest(contests, "sphere"),
+        _use(by_title.get("steering_moves_answer")),
         _comparison(by_title.get("r2")),
     ]
     return " ".join(sentence for sentence in sentences if sentence)
@@ -41,6 +42,15 @@ def _place(result: Result) -> str:
 def _strength(result: Result) -> str:
     r2, angle = result.measures["r2"], result.measures["median_angle"]
     return f"R² {r2:.2f} and a median error of {angle:.0f}° at layer {result.at_layer}"
+
+
+def _use(steering: Result | None) -> str:
+    if steering is None or not steering.checks:
+        return ""
+    moves = {"holds": "moves", "refuted": "does not move"}.get(
+        steering.verdict, "is not shown to move"
+    )
+    return f"Steering the decoded position {moves} the constellation that the model names."
 
 
 def _comparison(r2: Result | None) -> str:
