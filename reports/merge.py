@@ -6,6 +6,7 @@ from math import isclose
 
 from refute.harness.errors import RefuteError
 from refute.harness.verdicts.results import Result, Results
+from refute.reports.losses import MEASURED
 from refute.reports.outline import grouped
 
 _Sourced = tuple[str, Result]  # with the name of its file
@@ -20,7 +21,7 @@ def merge(runs: Mapping[str, Results]) -> Results:
     names = _usual_names(result for run in runs.values() for result in run.results)
     runs = {file: _renamed(run, names) for file, run in runs.items()}
     _refuse_mixed_columns(runs)
-    merged, summaries = Results(results=[]), _fullest_summaries(runs.values())
+    merged, summaries = Results(results=[]), _summaries(runs.values())
     kept: dict[tuple[object, ...], _Sourced] = {}
     for file, run in runs.items():
         merged.absorb_context(run)
@@ -97,15 +98,26 @@ def _gives_way(result: Result, other: Result) -> bool:
     return result.verdict == "error" != other.verdict
 
 
-def _fullest_summaries(runs: Iterable[Results]) -> dict[tuple[str, str], str]:
-    """For each pack and model, that of the run which reached the most verdicts."""
-    written = []
+def _summaries(runs: Iterable[Results]) -> dict[tuple[str, str], str]:
+    """For each pack and model: that of the run which measured most, and those of other claims."""
+    written: dict[tuple[str, str], list[tuple[set[str], str]]] = {}
     for run in runs:
-        reached = (result for result in run.headlines if result.verdict != "error")
-        for (pack, subject), own in grouped(reached, lambda r: (r.pack, r.subject)).items():
+        measured = (result for result in run.headlines if result.verdict in MEASURED)
+        for (pack, subject), own in grouped(measured, lambda r: (r.pack, r.subject)).items():
             if pack in run.packs and (summary := run.packs[pack].summaries.get(subject)):
-                written.append((len(own), (pack, subject), summary))
-    return {key: summary for _, key, summary in sorted(written, key=lambda found: found[0])}
+                titles = {result.title for result in own}
+                written.setdefault((pack, subject), []).append((titles, summary))
+    return {key: _joined(summaries) for key, summaries in written.items()}
+
+
+def _joined(summaries: list[tuple[set[str], str]]) -> str:
+    covered: set[str] = set()
+    kept = []
+    for titles, summary in sorted(summaries, key=lambda written: -len(written[0])):
+        if covered.isdisjoint(titles):
+            covered |= titles
+            kept.append(summary)
+    return " ".join(dict.fromkeys(kept))
 
 
 def _same(a: Result, b: Result) -> bool:

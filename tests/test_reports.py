@@ -254,6 +254,16 @@ def test_a_rerun_merges_into_its_column_and_keeps_the_summary(usual, rerun, reru
     assert (merged.packs["sky"].summaries, [*merged.subjects]) == ({usual: "Both hold."}, [usual])
 
 
+def test_runs_on_different_claims_both_keep_their_summaries():
+    def run(claim):
+        packs = {"sky": {"title": "Sky", "summaries": {"m": f"{claim} holds."}}}
+        return Results(results=[made_up.headline(claim, "m", 0.9)], packs=packs)
+
+    assert merge({name: run(name) for name in "ab"}).packs["sky"].summaries == {
+        "m": "a holds. b holds."
+    }
+
+
 def test_another_commit_of_a_model_keeps_its_own_column():
     names = {"lab/m": "a" * 40, f"lab/m@{'b' * 40}": "b" * 40}
     runs = {
