@@ -8,7 +8,7 @@ from refute.harness.support.arrays import Array, unit
 from refute.harness.verdicts.plots import Figure, Trace, figure, line, points
 
 _INK = "#30343a"
-_MOST_NAMED = 14
+_MOST_NAMED = 16
 _NAME_BOX = np.array([0.7, 0.19])  # the room that a name needs, on a map of 4 by 2
 # It ends as it starts, since longitude does.
 _HUES = ("#7b4fa3", "#2f6fba", "#1fa39a", "#7fae2f", "#e3a11c", "#d6483b", "#7b4fa3")
@@ -19,7 +19,10 @@ def whole_map(names: Array, true: Array, decoded: Array, where: str, *, sky: boo
     flip = np.array([-1 if sky else 1, 1])
     start, end = _hammer(*to_angles(true)) * flip, _hammer(*to_angles(decoded)) * flip
     is_above = end[:, 1] >= start[:, 1]  # a name goes on the side away from its line
-    named = _with_room(end + np.outer(np.where(is_above, 1, -1), [0, _NAME_BOX[1] / 2]))
+    labels = end + np.outer(np.where(is_above, 1, -1), [0, _NAME_BOX[1] / 2])
+    # Chosen by their true positions, since among the decoded ones it is the misses that have room.
+    spread = np.array(_with_room(start))
+    named = spread[_with_room(labels[spread])]
     dots = {
         "size": 7 if len(names) < 400 else 4,
         "color": to_angles(true)[0],
@@ -70,7 +73,7 @@ def _hammer(longitude: Array, latitude: Array) -> Array:
 
 
 def _with_room(places: Array) -> list[int]:
-    """The first places whose names do not collide. How well they were decoded plays no part."""
+    """The first places whose names do not collide."""
     named: list[int] = []
     for index, place in enumerate(places):
         if len(named) < _MOST_NAMED and (abs(places[named] - place) > _NAME_BOX).any(axis=1).all():
@@ -80,7 +83,7 @@ def _with_room(places: Array) -> list[int]:
 
 def _arc(start: Array, end: Array) -> Array:
     """The great circle between two vectors, with a gap at the map's cut and at its own end."""
-    longitude, latitude = to_angles(np.linspace(unit(start), unit(end), 16))
+    longitude, latitude = to_angles(np.linspace(unit(start), unit(end), 32))
     cuts = np.flatnonzero(abs(np.diff(longitude)) > 180) + 1
     return np.insert(_hammer(longitude, latitude), [*cuts, len(longitude)], np.nan, axis=0)
 
