@@ -57,6 +57,8 @@ def outcome(finding, where=Where.SOME, **declared):
         (lambda: Finding([check()], requires=Requirement(True, "")), Where.SOME, "requirement has"),
         (lambda: Finding([check()], details={"d": [{1}]}), Where.SOME, "details['d'] holds a set"),
         (lambda: Finding([check()], figures=[3]), Where.SOME, "list of Plotly figures"),
+        (lambda: Finding([check()], figures_at=[]), Where.SOME, "must be a function"),
+        (lambda: Finding(overall=[check(1)], figures_at=list), Where.ACROSS, "no one layer"),
         (lambda: Estimate(0.9, 0.1, 0.2), Where.SOME, "0.9 is outside its interval [0.1, 0.2]"),
         (lambda: Estimate([1, 2], 0, 3), Where.SOME, "one number for each layer"),
         (lambda: Estimate.of_mean([1.0]), Where.SOME, "at least two independent units"),
