@@ -13,11 +13,13 @@ from refute.harness.support.arrays import Tokens
 
 def validate(model: Model, name: str) -> None:
     """Refuse a model that is not causal or has no one residual stream, and set `model.solo`."""
-    config = model.config.to_dict()
-    model.solo = model.solo or configs.rope_switches(config)
-    if obeys_masks(model) and not configs.looks_both_ways(config):
-        return  # the tests cover these, and a pass through a large model is slow
-    ids = model.sample(12)
+    if not obeys_masks(model):  # which shows as much, without a slow pass through the weights
+        try_out(model, name)
+
+
+def try_out(model: Model, name: str) -> None:
+    """The same, from real forward passes."""
+    config, ids = model.config.to_dict(), model.sample(12)
     with explained(f"{name} cannot run a forward pass on text alone"):
         alone = _states(model, name, [ids[:6]])[:, 0]
         if model.solo and not configs.looks_both_ways(config):
@@ -32,11 +34,17 @@ def validate(model: Model, name: str) -> None:
 
 
 def agree(found: torch.Tensor, expected: torch.Tensor, dtype: torch.dtype, within: float) -> bool:
-    """At every layer of [layers, ...], within a relative error or the rounding of `dtype`."""
+    """At every layer of [layers, ...], within a relative error or the rounding of `dtype`.
+
+    A block may double the rounding that it is handed, as Pythia's last ones do, up to four times
+    the limit. A fault is told from that by how suddenly it appears.
+    """
     found, expected = found.flatten(1).float(), expected.flatten(1).float()
-    allowed = max(within, 8 * torch.finfo(dtype).eps) * expected.norm(dim=1)
+    errors = (found - expected).norm(dim=1) / expected.norm(dim=1)
+    rounding = 8 * torch.finfo(dtype).eps
+    inherited = torch.cat([errors.new_zeros(1), 2 * errors[:-1]]).clamp(max=3 * rounding)
     # NaN counts as agreement here, so that the capture reports it for what it is.
-    return not ((found - expected).norm(dim=1) > allowed).any()
+    return not (errors > max(within, rounding) + inherited).any()
 
 
 @torch.inference_mode()
