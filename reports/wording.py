@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result
+from refute.reports.losses import MEASURED
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
 PARTIAL = "This run was stopped early, so these results are partial."
@@ -108,12 +109,13 @@ def sampling(result: Result) -> str:
 
 
 def fragility(result: Result) -> str:
-    tried = [rerun for rerun in result.fragility.values() if rerun.verdict != "not_applicable"]
+    reruns = result.fragility.values()
+    tried = [rerun for rerun in reruns if rerun.verdict in MEASURED]
     flips = [rerun for rerun in tried if rerun.verdict != result.verdict]
-    if not tried:
-        return ""
     which = "".join(f"; with {rerun.change} it is “{rerun.verdict}”" for rerun in flips)
-    return f"{len(tried) - len(flips)} of {len(tried)} other choices keep the verdict{which}."
+    kept = f"{len(tried) - len(flips)} of {len(tried)} other choices keep the verdict{which}."
+    failed = [f"It could not be run with {r.change}." for r in reruns if r.verdict == "error"]
+    return sentences(kept if tried else "", *failed)
 
 
 def tally(headlines: Iterable[Result]) -> str:

@@ -80,7 +80,7 @@ def test_evaluate_covers_every_variant_and_shows_them(monkeypatch):
     monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle))
     found._ipython_display_()
     assert "&lt;b&gt;mine" in shown[0]["text/html"]
-    assert [list(bundle)[1] for bundle in shown[1:]] == ["application/vnd.plotly.v1+json"] * 6
+    assert [list(bundle)[1] for bundle in shown[1:]] == ["application/vnd.plotly.v1+json"] * 8
     results = json.loads(found.write_report("out").with_name("results.json").read_bytes())
     assert [result["layer"] for result in results["results"]] == [None, 6, None, 6]
     with pytest.raises(RefuteError, match="no option 'object'"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import made_up
 from made_up import HOSTILE
 from refute.harness import PublishedValue, RefuteError
-from refute.harness.verdicts.results import Result, Results, read_results
+from refute.harness.verdicts.results import Rerun, Result, Results, read_results
 from refute.reports import abstract, terminal
 from refute.reports.markdown import render_markdown
 from refute.reports.merge import merge
@@ -159,6 +159,13 @@ def test_a_reproduction_says_whether_the_numbers_agree(precision, measured, word
         measured,
         agrees,
     )
+
+
+def test_a_choice_that_could_not_be_run_is_no_changed_verdict():
+    verdicts = {"another seed": "holds", "float32": "error"}
+    reruns = {name: Rerun(change=name, verdict=v, estimate=None) for name, v in verdicts.items()}
+    text = as_text(Results(results=[made_up.headline("a", "m", 0.9, fragility=reruns)]))[0]
+    assert "1 of 1 other choices keep the verdict. It could not be run with float32." in text
 
 
 def test_folding_widths_hides_no_verdict():

@@ -122,6 +122,18 @@ def test_a_published_model_that_fails_to_load_is_an_error_among_the_reproduction
 
 
 @pytest.mark.parametrize(
+    ("inputs", "role"), [("paper", "reproduction"), ("none", "generalisation")]
+)
+def test_a_pack_without_its_inputs_reproduces_nothing(inputs, role, refute):
+    more = """
+    published = Published("so", [KnownModel("model", "main", 2)])
+    claim = PACK.claim("So.", source="me", rule="See.", where=Where.OUTPUT, published=published)
+    """
+    file = write(more=more, pack=f"inputs=lambda subject: {inputs!r}", a="return near(0.9)")
+    assert refute("run", file, MODEL).headlines[0]["role"] == role
+
+
+@pytest.mark.parametrize(
     ("option", "advice"),
     [
         ("--layers=9", "has layers 0 (the embedding) to 3, so there is no layer 9"),

@@ -113,7 +113,8 @@ class Pack(Generic[Study]):
         paper: Facts about that source.
         options: The pack's own command-line options.
         inputs: Names the inputs for the ledger, starting with "custom" if they are not the paper's.
-            By default they are "paper", unless one of the pack's options is given.
+            By default they are "paper", unless one of the pack's options is given. "none" says
+            that this run has no inputs for the pack, so that it reproduces nothing.
         choices: What the protocol leaves open, by name. `--fragility` tries each in turn, as
             `subject.settings.choice`.
         about_names: Whether `--controls` should also run the names' spelling as a subject.

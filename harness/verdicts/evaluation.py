@@ -123,7 +123,7 @@ def _no_way_out() -> Iterator[None]:
 
 def _name_inputs(blank: Result, claim: Claim, subject: Subject) -> None:
     blank.inputs = subject.once((claim.pack, "inputs"), lambda: claim.pack.name_inputs(subject))
-    if blank.inputs.startswith("custom"):
+    if blank.inputs.startswith("custom") or blank.inputs == "none":
         blank.role = "generalisation"
 
 
