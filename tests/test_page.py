@@ -163,7 +163,7 @@ def test_the_first_screen_has_the_finding_its_figure_and_the_main_claims(page, r
 
 
 def test_a_reproduction_has_the_published_value_beside_ours(page, report):
-    page.visit(report)
+    assert page.visit(report, claim="reproduction").claims() == ["sky.map"]
     words = "Published 0.557 (read off Figure 2a), ours 0.566. They agree to within 0.02."
     assert (page.texts(".agreement"), len(page.find(".strip .published"))) == ([words], 1)
     page.find("a:has(.agreement)")[0].click()

@@ -16,11 +16,12 @@ function inert(value) {
 
 // A stored figure in the page's style, at a width in pixels.
 function styled({ data, layout: own = {} }, width) {
+  const dotsOnly = data.every((trace) => trace.mode === "markers" || trace.showlegend === false);
   const layout = {
     margin: { l: 55, r: 15, t: 10, b: 45 },
     font: { family: FONT, size: 12, color: "#30343a" },
     colorway: PALETTE,
-    legend: { orientation: "h", y: 1.02, yanchor: "bottom", tracegroupgap: 0, itemsizing: own.scene && "constant" },
+    legend: { orientation: "h", y: 1.02, yanchor: "bottom", tracegroupgap: 0, itemsizing: dotsOnly ? "constant" : "trace" },
     paper_bgcolor: "#0000",
     plot_bgcolor: "#0000",
     ...own,
