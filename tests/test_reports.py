@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import made_up
 from made_up import HOSTILE
 from refute.harness import PublishedValue, RefuteError
-from refute.harness.verdicts.results import Result, Results, read_results
+from refute.harness.verdicts.results import Rerun, Result, Results, read_results
 from refute.reports import abstract, terminal
 from refute.reports.markdown import render_markdown
 from refute.reports.merge import merge
@@ -161,6 +161,13 @@ def test_a_reproduction_says_whether_the_numbers_agree(precision, measured, word
     )
 
 
+def test_a_choice_that_could_not_be_run_is_no_changed_verdict():
+    verdicts = {"another seed": "holds", "float32": "error"}
+    reruns = {name: Rerun(change=name, verdict=v, estimate=None) for name, v in verdicts.items()}
+    text = as_text(Results(results=[made_up.headline("a", "m", 0.9, fragility=reruns)]))[0]
+    assert "1 of 1 other choices keep the verdict. It could not be run with float32." in text
+
+
 def test_folding_widths_hides_no_verdict():
     on_terminal, in_markdown, _ = as_text(made_up.report())
     assert "Refuted in top 8." in on_terminal
@@ -252,6 +259,16 @@ def test_a_rerun_merges_into_its_column_and_keeps_the_summary(usual, rerun, reru
     merged = merge(dict(runs[::-1] if rerun_first else runs))
     assert [(r.claim, r.model) for r in merged.results] == [("sky.a", usual), ("sky.b", usual)]
     assert (merged.packs["sky"].summaries, [*merged.subjects]) == ({usual: "Both hold."}, [usual])
+
+
+def test_runs_on_different_claims_both_keep_their_summaries():
+    def run(claim):
+        packs = {"sky": {"title": "Sky", "summaries": {"m": f"{claim} holds."}}}
+        return Results(results=[made_up.headline(claim, "m", 0.9)], packs=packs)
+
+    assert merge({name: run(name) for name in "ab"}).packs["sky"].summaries == {
+        "m": "a holds. b holds."
+    }
 
 
 def test_another_commit_of_a_model_keeps_its_own_column():
