@@ -26,7 +26,7 @@ def deadline(moment: float) -> Iterator[None]:
 
 class _Bar(tqdm):  # type: ignore[type-arg]
     def update(self, n: float | None = 1) -> bool | None:
-        shown = super().update(n)
+        shown: bool | None = super().update(n)
         if time.monotonic() > _DEADLINE.get() and self.n < self.total:
             raise OutOfTime("The time ran out.")
         return shown

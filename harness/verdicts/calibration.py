@@ -111,7 +111,8 @@ def run(trial: Trial) -> list[Outcome]:
     settings = Settings(layers, trial.profile, trial.seed, device="cpu", until_decided=minutes)
     subject = trial.world.subject(settings)
     cells, outcomes = [(found.claims[name], variant) for name, variant in trial.cells], []
-    for evaluation in measure_all(cells, subject).values():
+    evaluations = measure_all(list(dict.fromkeys(cells)), subject)  # a world can serve twice
+    for evaluation in (evaluations[cell] for cell in cells):
         if evaluation.error:
             raise evaluation.error
         curve = {n: r.checks[0].estimate for n, r in evaluation.layers.items() if r.checks}
