@@ -221,14 +221,18 @@ def test_a_token_without_an_embedding_is_refused(folder):
     assert_refused(folder, "resize_token_embeddings")
 
 
-def test_a_rope_that_switches_with_length_sees_each_prompt_alone(tmp_path):
+def test_a_rope_that_switches_with_length_sees_each_long_prompt_alone(tmp_path):
     from refute.harness.inference.activations import can_pack
 
     rope = {"rope_type": "longrope", "original_max_position_embeddings": 30, "rope_theta": 1e4}
     rope |= {"short_factor": [1.0] * 4, "long_factor": [8.0] * 4, "factor": 2.0}
     folder = tiny.save(tmp_path / "m", rope_parameters=rope)
     assert_states_of(stock(folder), folder)
-    assert not can_pack(harness.load_model(folder))
+    model = harness.load_model(folder)
+    assert (can_pack(model, 30), can_pack(model, 31)) == (True, False)
+    short = ["a" * 29, "a" * 20 + "b"]
+    expected = tiny.last_states(stock(folder), short, 2)
+    np.testing.assert_allclose(harness.capture(model, short)[2], expected, atol=1e-4)
     prompt = harness.Template.parse("a long X" + ", and so on" * 9).prompt("b")
     tiny.assert_slot_is_read_in_the_whole_prompt(
         harness.ModelSubject(folder), stock(folder), prompt
@@ -290,21 +294,10 @@ def test_no_kernel_is_fetched_from_the_hub_unasked(folder, settings, monkeypatch
     assert asked == [False, False]
 
 
-def test_fp8_weights_are_expanded_and_need_no_kernel(folder, llama):
-    import torch
-    from safetensors.torch import save_file
-
-    plain, tensors = stock(llama), {}
-    for name, weight in plain.state_dict().items():
-        tensors[name] = weight.clone()
-        if "_proj" in name:
-            tensors[name] = (weight * 4).to(torch.float8_e4m3fn)
-            tensors[f"{name}_scale_inv"] = torch.full([size // 16 for size in weight.shape], 0.25)
-            weight.copy_(tensors[name].float() / 4)
-    save_file(tensors, folder / "model.safetensors")
-    quantisation = {"quant_method": "fp8", "weight_block_size": [16, 16]}
-    edit(folder / "config.json", quantization_config=quantisation)
-    assert_states_of(plain, folder)
+@pytest.mark.parametrize("kind", ["llama", "gpt_oss"], ids=["fp8", "mxfp4"])
+@pytest.mark.parametrize("memory", [None, "250KB"])
+def test_quantised_weights_are_expanded_and_need_no_kernel(kind, memory):
+    assert_states_of(*tiny.save_quantised("m", kind), max_memory=memory)
 
 
 def adapter(base, folder, kind, rows=None, **options):
