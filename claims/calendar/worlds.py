@@ -41,7 +41,7 @@ class PlantedSums(Planted):
         for prompt in request.prompts:
             *_, number, _, _, name, _ = prompt.split()
             start = names.index(name)
-            wrong = start if self.world.repeats else random.integers(len(names))
+            wrong = start if self.world.repeats else int(random.integers(len(names)))
             right = start + NUMBERS.index(number) + 1
             answers.append(right % len(names) if random.random() < self.world.right else wrong)
         return [Output(probabilities=np.eye(len(names))[answers])]

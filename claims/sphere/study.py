@@ -122,7 +122,7 @@ class Sky:
         """What the model may name, by index: the constellations, or all objects if they are few."""
         named = self.catalogue.constellations | (self.catalogue.constellations.sum() < 12)
         names = self.catalogue.names
-        return {int(i): names[i].removesuffix(" constellation") for i in np.flatnonzero(named)}
+        return {i: name.removesuffix(" constellation") for i, name in enumerate(names) if named[i]}
 
     @cached_property
     def steering(self) -> Steering:

@@ -1,6 +1,6 @@
 """Planted worlds for a manifold study: any number of items, on any shape or on a rival of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,7 +86,7 @@ class PlantedItems(Planted):
     def _shape(self) -> Shape:
         count = self.world.items
         x, y = self.random(0).uniform(-1, 1, (2, count))
-        shapes = {
+        shapes: dict[str, Callable[[], Shape]] = {
             "line": lambda: Line(range(count)),
             "circle": lambda: Circle(range(count), count),
             "plane": lambda: Plane(x, y),

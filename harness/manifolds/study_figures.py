@@ -70,7 +70,8 @@ def _named(items: Items, places: Array) -> list[Trace]:
     if isinstance(shape, Circle):
         wheel = [[step / 6, f"hsl({60 * step},60%,45%)"] for step in range(7)]
         colours = {"color": shape.angles, "colorscale": wheel, "cmin": 0, "cmax": TURN}
-    scaled, written = ratio(places, np.ptp(places, axis=0)), []
+    scaled = ratio(places, np.ptp(places, axis=0))
+    written: list[int] = []
     for index, place in enumerate(scaled):
         if len(names) <= 12 or (abs(scaled[written] - place) > _NAME_BOX).any(axis=1).all():
             written.append(index)
