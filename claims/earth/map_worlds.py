@@ -55,6 +55,7 @@ class MapWorld(World):
     flat: float = 1  # 0 puts a globe in place of the flat map
     rival: str = "labels"  # a shape that `rival_code` knows; the labels are the continents
     other: float = 0  # 1 puts that shape in place of the map
+    beside: float = 0  # 1 adds that shape beside the map, in other directions
     lookup: float = 0.05  # the share of the code that is arbitrary, and one for each country
     known: float = 1  # the share of the names, anywhere, that have the code at all
     south_noise: float = 1  # these three are multiples of what the other places have
@@ -82,7 +83,8 @@ class PlantedMap(Planted, HasPlaces):
         world, places, random = self.world, self.places, self.random()
         vectors = to_vectors(places.longitude + 180, places.latitude)  # cut at the date line
         code = place_code(random, vectors, places.country_labels, world.flat, world.lookup)
-        code = blend(code, rival_code(random, vectors, world.rival, self.continents), world.other)
+        other = rival_code(random, vectors, world.rival, self.continents)
+        code = np.hstack([blend(code, other, world.other), world.beside * other])
         south = places.latitude < 0
         strength = np.where(south, world.south_code, 1) * (random.random(len(code)) < world.known)
         strength = strength * np.where(places.is_qualified, 1, world.plain_code)
@@ -108,6 +110,11 @@ EVEN_HANDED = {
 }
 NOT_FLAT = {shape: MapWorld(rival=shape, other=1) for shape in ("cylinder", "latitude")}
 NOT_FLAT |= {"continents": MapWorld(other=1), "lookup": LOOKUP}
+FLAT_AND_MORE = {
+    "weak": WEAK,
+    "half lookup": MapWorld(lookup=0.5),
+    "with continents": MapWorld(beside=1),
+}
 
 SCENARIOS = {
     "world_map": Scenario(EVEN, replace(EVEN, r2=0), NOISE, hard={"weak": WEAK}),
@@ -121,7 +128,5 @@ SCENARIOS = {
     ),
     "held_out_countries": Scenario(MAP, LOOKUP, NOISE, hard={"weak": WEAK}),
     "plain_names": Scenario(EVEN, replace(EVEN, plain_code=0), NOISE, hard={"weak": WEAK}),
-    "just_a_flat_map": Scenario(
-        MAP, GLOBE, NOISE, rivals=NOT_FLAT, hard={"weak": WEAK, "half lookup": MapWorld(lookup=0.5)}
-    ),
+    "flat_map": Scenario(MAP, GLOBE, NOISE, rivals=NOT_FLAT, hard=FLAT_AND_MORE),
 }

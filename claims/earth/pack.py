@@ -62,10 +62,10 @@ EARTH: Pack[Any] = Pack(
     about_names=True,
     summarise=summarise,
     sample=lambda atlas: Sample(len(set(COUNTRIES)), "countries", fixed_by="our list of cities"),
-    main=("decodable", "globe", "world_map", "just_a_flat_map"),
+    main=("decodable", "globe", "world_map", "flat_map"),
     order=(
         *("decodable", "unseen_countries", "globe", "beats_rivals", "no_flat_map", "date_line"),
-        *("world_map", "plain_names", "held_out_countries", "just_a_flat_map", "south_error"),
+        *("world_map", "plain_names", "held_out_countries", "flat_map", "south_error"),
         "south_beyond_shrinkage",
     ),
     paper=Paper(

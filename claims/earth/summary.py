@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from refute.harness import Result, describe_contest
 
 _FLAT = {
-    "holds": "The places are held as a flat map, and not as a globe.",
-    "refuted": "The places are not held as just a flat map.",
+    "holds": "The places lie mainly on a flat map.",
+    "refuted": "The places do not lie mainly on a flat map.",
 }
 _SOUTH = {
     "holds": "The south's errors are larger than shrinkage toward the mean explains.",
@@ -21,7 +21,7 @@ def summarise(headlines: Sequence[Result]) -> str:
     if found := measured.get("earth.world_map"):
         sentences.append(f"The world map has R² {found.estimate:.2f}, at layer {found.at_layer}.")
     for claim, words in (
-        ("earth.just_a_flat_map", _FLAT),
+        ("earth.flat_map", _FLAT),
         ("earth.south_beyond_shrinkage", _SOUTH),
     ):
         if claim in measured:

@@ -15,6 +15,7 @@ from refute.harness import (
     Bound,
     Check,
     Effect,
+    Estimate,
     Finding,
     NotApplicable,
     Requirement,
@@ -62,31 +63,37 @@ def test_held_out_countries(world: WorldMap) -> Finding:
 
 
 @WORLD_MAP.claim(
-    "The places lie on a flat map, with no more shape than that.",
+    "The map is mainly flat.",
     source="the sky paper's reading of Gurnee & Tegmark",
     rule="A probe is asked for a globe, with each country held out. Latitude and longitude predict "
     "its answers better than the globe's own coordinates do. The lead is 1 for a flat map and 0 "
-    "for a tie (smallest effect 0.25), at the layer of highest R² on held-out countries.",
+    "for a tie (smallest effect 0.25), at the layer of highest R² on held-out countries. It is "
+    "refuted only if they lose even when the probe is asked for a flat map.",
     where=Where.BEST,
 )
-def test_just_a_flat_map(world: WorldMap) -> Finding:
+def test_flat_map(world: WorldMap) -> Finding:
     decoded = world.country_probe
     bootstrap, sample = world.by_country(decoded)
     chart, globe = world.places.chart[decoded.rows], world.places.vectors[decoded.rows]
-    weights, observed = bootstrap.weights, bootstrap.weights[:1]
-    flat_lead = [lead(weights, layer[:, 2:], chart, globe) for layer in decoded.predictions]
-    globe_lead = [lead(observed, layer[:, :2], globe, chart)[0] for layer in decoded.predictions]
-    axes = world.axis_r2(decoded, weights)
+
+    def flat_lead(answers: Array) -> Estimate:
+        leads = [lead(bootstrap.weights, layer, chart, globe) for layer in answers]
+        return bootstrap.estimate(np.transpose(leads))
+
+    as_flat, as_globe = map(flat_lead, np.split(decoded.predictions, [2], axis=-1))
+    # Beside a flat map, a code for each region would let a probe build a globe when asked for one.
+    lenient = Check("the lead when a flat map is asked for", as_flat, Bound(at_least=0))
+    check = Check("lead over a globe", as_globe, Effect(0.25), second_opinion=lenient)
+    axes = world.axis_r2(decoded, bootstrap.weights)
     has_both = bootstrap.estimate(axes.min(axis=-1)).low > SHARE.smallest
-    best = world.r2(decoded, observed).argmax()
+    best = axes[0].mean(axis=-1).argmax()
+    no_globe = "This does not show a globe: a mere label for each continent does the same."
     return Finding(
-        [Check("lead over a globe", bootstrap.estimate(np.transpose(flat_lead)), Effect(0.25))],
+        [check],
         requires=Requirement(has_both, "latitude and longitude are not both shown to be decodable"),
         at=world.subject.layers[best],
-        measures={"the globe's lead, when a flat map is asked for": globe_lead},
-        explanation="This shows no globe either: the probe finds whichever of the two it is asked for."
-        if max(flat_lead[best][0], globe_lead[best]) < 0
-        else "",
+        measures={lenient.name: as_flat.value},
+        explanation=no_globe if check.verdict(best) == "refuted" else "",
         sample=sample,
     )
 
@@ -159,8 +166,11 @@ def test_south_beyond_shrinkage(world: WorldMap) -> Finding:
 def _is_decoded(world: WorldMap, decoded: Decoded, bootstrap: Bootstrap, sample: Sample) -> Finding:
     r2 = bootstrap.estimate(world.r2(decoded, bootstrap.weights))
     latitude, longitude = world.axis_r2(decoded, bootstrap.weights[:1])[0].T
+    from_embedding = world.subject.layers[0] == 0 and r2.low[0] > SHARE.smallest
+    embedding = f"Layer 0, before any block has run, already gives {r2.value[0]:.2f}."
     return Finding(
         [Check("R²", r2, SHARE)],
+        explanation=embedding if from_embedding else "",
         measures={"R² of latitude": latitude, "R² of longitude": longitude},
         details={"places predicted": len(decoded.rows)},
         figures_at=lambda layer: decoded_map(world, decoded, layer),
