@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -34,9 +34,11 @@ CHOICES = {
     "fixed_penalty": "a penalty of 1, not tuned",
     "split": "another fifth of the places held out",
 }
-PER_COUNTRY = 100  # or four countries would be half of the sample
+PER_COUNTRY = 100  # or four countries would be nearly half of the sample
 MIN_COUNTRIES = 8
 _THE_FILE = "the file of places"
+# Its weights take 60 MB, so the claims and their reruns under each choice share them.
+_place_bootstrap = lru_cache(maxsize=2)(Bootstrap)
 
 
 class HasPlaces(Subject):
@@ -148,8 +150,7 @@ class WorldMap:
 
     def by_place(self, decoded: Decoded) -> tuple[Bootstrap, Sample]:
         count = len(decoded.rows)
-        bootstrap = self.subject.once((WorldMap, count), lambda: Bootstrap(count, self._seed))
-        return bootstrap, Sample(count, "test places", _THE_FILE)
+        return _place_bootstrap(count, self._seed), Sample(count, "test places", _THE_FILE)
 
     def by_country(self, decoded: Decoded) -> tuple[Bootstrap, Sample]:
         countries = self._countries_of(decoded.rows)
