@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result, number
+from refute.harness.verdicts.results import CheckResult, ClaimInfo, Result
+from refute.reports.losses import MEASURED
 
 SYMBOLS = {"holds": "✓", "refuted": "✗", "inconclusive": "?", "not_applicable": "–", "error": "!"}
 PARTIAL = "This run was stopped early, so these results are partial."
@@ -52,17 +53,12 @@ def rule(claim: ClaimInfo) -> str:
     return f"{claim.rule} Judged {where}. {whose}"
 
 
-def spread(check: CheckResult) -> str:
-    low, high = check.interval
-    return f"[{number(low)}, {number(high)}]" if low < high else ""
-
-
 def decided_by(result: Result) -> str:
     """The number that decided a verdict and what it had to be, or the reason that there is none."""
     check = quantity(result)
     if check is None:
         return result.reason
-    needs = f"; the claim needs it {check.rule}" if check.rule else ""
+    needs = f"; needs to be {check.rule}" if check.rule else ""
     return f"{check.name}: {check.reading}{needs}."
 
 
@@ -79,8 +75,11 @@ def agreement(result: Result) -> str:
     if found is None:
         return f"Published for this model: {result.published}." if result.published else ""
     unit = result.checks[0].unit if result.checks else ""
+    digits = max(
+        3, len(re.sub(r"\D", "", f"{found.value:g}").lstrip("0"))
+    )  # as many as the paper's
     published, ours, precision, gap = (
-        f"{np.format_float_positional(value, 4, fractional=False, trim='-')}{unit}"
+        f"{np.format_float_positional(value, digits, fractional=False, trim='-')}{unit}"
         for value in (found.value, found.measured, found.precision, found.measured - found.value)
     )
     if found.agrees:
@@ -88,7 +87,9 @@ def agreement(result: Result) -> str:
     else:
         allowed = f", and {precision} is allowed" if found.precision else ""
         outcome = f"do not agree: they differ by {gap.removeprefix('-')}{allowed}"
-    return f"Published {published} ({found.reading}), ours {ours}. They {outcome}."
+    # The line that this goes beside may show another of the claim's checks.
+    opening = f"For {result.checks[0].name}: published" if result.checks[1:] else "Published"
+    return f"{opening} {published} ({found.reading}), ours {ours}. They {outcome}."
 
 
 def by_width(widths: Sequence[Result]) -> str:
@@ -108,12 +109,13 @@ def sampling(result: Result) -> str:
 
 
 def fragility(result: Result) -> str:
-    tried = [rerun for rerun in result.fragility.values() if rerun.verdict != "not_applicable"]
+    reruns = result.fragility.values()
+    tried = [rerun for rerun in reruns if rerun.verdict in MEASURED]
     flips = [rerun for rerun in tried if rerun.verdict != result.verdict]
-    if not tried:
-        return ""
     which = "".join(f"; with {rerun.change} it is “{rerun.verdict}”" for rerun in flips)
-    return f"{len(tried) - len(flips)} of {len(tried)} other choices keep the verdict{which}."
+    kept = f"{len(tried) - len(flips)} of {len(tried)} other choices keep the verdict{which}."
+    failed = [f"It could not be run with {r.change}." for r in reruns if r.verdict == "error"]
+    return sentences(kept if tried else "", *failed)
 
 
 def tally(headlines: Iterable[Result]) -> str:

@@ -36,11 +36,21 @@ class CheckResult(Record):
     marks: dict[str, float] = {}  # the rule's levels, for drawing
 
     @property
-    def reading(self) -> str:
+    def spread(self) -> str:
+        """The interval, unless it is too narrow for three figures to show."""
         low, high = self.interval
-        spread = f" [{number(low)}, {number(high)}]" if low < high else ""
+        return "" if math.isclose(low, high, rel_tol=1e-3) else f"[{number(low)}, {number(high)}]"
+
+    @property
+    def amount(self) -> str:
+        """The estimate with its unit. An exact count has no decimals."""
+        is_count = self.estimate.is_integer() and not self.spread
+        return f"{int(self.estimate) if is_count else number(self.estimate)}{self.unit}"
+
+    @property
+    def reading(self) -> str:
         place = "" if self.layer is None else f" at layer {self.layer}"
-        return f"{number(self.estimate)}{self.unit}{spread}{place}"
+        return f"{self.amount} {self.spread}".strip() + place
 
 
 class Rerun(Record):
