@@ -154,3 +154,12 @@ def test_without_is_test_a_fifth_is_held_out():
 def test_a_bad_file_is_refused_with_its_cause(row, options, message):
     with pytest.raises(RefuteError, match=message):
         read_places(saved(row, **options))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("P{0},C,{0},5,True", "one longitude"), ("P{0},C,{0},{0},0", "0 test")]
+)
+def test_places_that_make_no_map_or_no_test_are_refused(row, message):
+    Path("places.csv").write_text("\n".join([HEADER, *(row.format(i % 80) for i in range(300))]))
+    with pytest.raises(RefuteError, match=message):
+        read_places(Path("places.csv"))

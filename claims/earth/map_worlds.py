@@ -35,7 +35,8 @@ def made_up_places() -> tuple[Gazetteer, Array]:
     random = np.random.default_rng(0)
     weights = (1 - sum(_SHARES.values())) / len(COUNTRIES) * np.ones(len(COUNTRIES))
     for country, share in _SHARES.items():
-        weights[country == COUNTRIES] = share / (country == COUNTRIES).sum()
+        own = np.flatnonzero(country == COUNTRIES)
+        weights[own] = share / len(own)
     near = random.choice(len(weights), _PLACES, p=weights / weights.sum())
     north, east = random.normal(0, 0.5, (2, _PLACES))
     names = [f"Place {i}" + ", Region" * (3 * i >= 2 * _PLACES) for i in range(_PLACES)]

@@ -54,8 +54,8 @@ def study(subject: Subject) -> Atlas:
 EARTH: Pack[Any] = Pack(
     name="earth",
     title="The Earth as a globe or a flat map",
-    citation="the world map is from Godey et al., arXiv:2402.19406, on the places of Gurnee & "
-    "Tegmark, arXiv:2310.02207; the other tests are ours",
+    citation="The world map is from Godey et al., arXiv:2402.19406, on the places of Gurnee & "
+    "Tegmark, arXiv:2310.02207. The other tests are ours",
     study=study,
     default_model=SMOLLM2_360M,
     choices=ATLAS_CHOICES,
