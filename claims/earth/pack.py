@@ -54,18 +54,18 @@ def study(subject: Subject) -> Atlas:
 EARTH: Pack[Any] = Pack(
     name="earth",
     title="The Earth as a globe or a flat map",
-    citation="the world map is from Godey et al., arXiv:2402.19406, on the places of Gurnee & "
-    "Tegmark, arXiv:2310.02207; the other tests are ours",
+    citation="The world map is from Godey et al., arXiv:2402.19406, on the places of Gurnee & "
+    "Tegmark, arXiv:2310.02207. The other tests are ours",
     study=study,
     default_model=SMOLLM2_360M,
     choices=ATLAS_CHOICES,
     about_names=True,
     summarise=summarise,
     sample=lambda atlas: Sample(len(set(COUNTRIES)), "countries", fixed_by="our list of cities"),
-    main=("decodable", "globe", "world_map", "just_a_flat_map"),
+    main=("decodable", "globe", "world_map", "flat_map"),
     order=(
         *("decodable", "unseen_countries", "globe", "beats_rivals", "no_flat_map", "date_line"),
-        *("world_map", "plain_names", "held_out_countries", "just_a_flat_map", "south_error"),
+        *("world_map", "plain_names", "held_out_countries", "flat_map", "south_error"),
         "south_beyond_shrinkage",
     ),
     paper=Paper(
