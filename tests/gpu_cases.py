@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from pretend_gpus import pretend_gpus
 
 import tiny
+from pretend_gpus import pretend_gpus
 from refute import harness
 from refute.claims.earth.pack import CITIES, COUNTRIES
 from refute.harness.cache.prune import stored

@@ -13,7 +13,6 @@ from refute.fixtures.lineup import Lineup
 from refute.harness import KnownModel, ModelSubject, RefuteError
 from refute.harness.models import hub
 from refute.harness.models.checkpoints import Checkpoint
-from refute.harness.models.tokens import Tokenizer
 
 COMMIT = "0123456789" * 4
 
@@ -114,6 +113,8 @@ def test_a_short_commit_finds_what_is_downloaded(limited_hub):
 def test_harmony_reasons_as_the_authors_had_it(mark, efforts):
     backend = tiny.tokenizer()
     backend.chat_template = "{{ reasoning_effort | default('own') }} " + mark + tiny.CHAT_TEMPLATE
+    from refute.harness.models.tokens import Tokenizer  # which imports transformers
+
     words = Tokenizer(backend)
     texts = map(words.decode, [*words.questions(["a"]), *words.prefills(["a"])])
     assert [text.split()[0] for text in texts] == efforts

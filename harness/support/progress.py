@@ -25,9 +25,9 @@ def deadline(moment: float) -> Iterator[None]:
 
 
 class _Bar(tqdm):  # type: ignore[type-arg]
-    def update(self, n: float | None = 1) -> bool | None:
+    def update(self, n: float = 1) -> bool | None:
         shown: bool | None = super().update(n)
-        if time.monotonic() > _DEADLINE.get() and self.n < self.total:
+        if time.monotonic() > _DEADLINE.get() and self.n < (self.total or inf):
             raise OutOfTime("The time ran out.")
         return shown
 
