@@ -273,7 +273,7 @@ def test_one_token_a_number_through_the_whole_beliefs_pack(refute, monkeypatch):
     monkeypatch.setattr("refute.claims.beliefs.field._EPOCHS", 2)
     model = tiny.save("numbers", numbers=True, max_position_embeddings=700)
     run = refute("run", f"--model={model}", "-k", "beliefs")
-    assert len(run.headlines) == 17
+    assert len(run.headlines) == 27
     assert "error" not in {result["verdict"] for result in run.headlines}
     verdicts = {result["claim"]: result["verdict"] for result in run.headlines}
     assert verdicts["beliefs.output_tracks_input"] == "inconclusive"

@@ -202,6 +202,9 @@ def test_every_top_8_claim_runs_on_16_components(refute, settings):
         "generic_decay",
         "chat_format top8",
         "recall",
+        "steering_moves_answer",
+        "ablation_hurts",
+        "unembedding",
     }
     assert results["all_axes top32"]["reason"] == "it needs 32 components, and there are 16"
     direct = Sky(PAPER.subject(settings)).proximity.r2(8).value.max()
