@@ -44,7 +44,7 @@ def test_the_tutorial_in_a_notebook(tutorial, capsys):
     assert [result.verdict for result in tutorial["found"].headlines] == ["holds", "holds"]
     assert capsys.readouterr().out == "holds\n"
     page = Path("reports/months/index.html").read_text(encoding="utf-8")
-    assert "The months, at the layer of highest r" in page
+    assert "The months at layer " in page
 
 
 def test_the_tutorials_recipe_is_not_fooled_by_what_all_templates_share(tutorial):
