@@ -1,8 +1,12 @@
-"""What must work on pretend GPUs. test_gpu_path.py runs this file in a process of its own."""
+"""What must work on GPUs: real ones where torch sees any, and pretend ones otherwise.
+
+test_gpu_path.py runs this file in a process of its own.
+"""
 
 import csv
 from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -26,9 +30,25 @@ SETUPS = {
 }
 
 
+REAL = torch.cuda.device_count()
+KINDS = list(tiny.ARCHITECTURES) if REAL else ["gemma2", "gpt_oss", "bloom", "lfm2"]
+only_real = pytest.mark.skipif(not REAL, reason="it needs CUDA's own kernels or allocator")
+
+
+def gpus(*free, capability=None):
+    """One GPU for each count of free bytes. A real one only says that it has so few."""
+    if not REAL:
+        return pretend_gpus(*free, capability=capability or (9, 0))
+    if len(free) > REAL or capability not in (None, torch.cuda.get_device_capability()):
+        pytest.skip("this machine has other GPUs")
+    return patch.multiple(
+        torch.cuda, device_count=lambda: len(free), mem_get_info=lambda index: (free[index],) * 2
+    )
+
+
 def gpus_for(folder, setup):
     weights = (Path(folder) / "model.safetensors").stat().st_size
-    return pretend_gpus(*(int(share * weights) for share in SETUPS[setup][0]))
+    return gpus(*(int(share * weights) for share in SETUPS[setup][0]))
 
 
 def devices_of(model):
@@ -42,7 +62,7 @@ def subject_of(folder, trained=True, **settings):
 
 
 def test_the_rules_are_enforced():
-    with pretend_gpus(PLENTY, PLENTY):
+    with gpus(PLENTY, PLENTY):
         first, second = (torch.ones(3, device=f"cuda:{index}") for index in (0, 1))
         assert (first[torch.tensor([1])] * 2).device == torch.device("cuda:0")
         for mistake in (
@@ -87,7 +107,7 @@ def test_every_pack(setup, small_inputs, refute, monkeypatch, tmp_path_factory):
 
 
 @pytest.mark.parametrize("setup", SETUPS)
-@pytest.mark.parametrize("kind", ["gemma2", "gpt_oss", "bloom", "lfm2"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_call_gives_the_cpus_numbers(kind, setup):
     folder, found = tiny.save("m", kind), []
     moves = np.random.default_rng(0).standard_normal((2, 32))
@@ -119,7 +139,7 @@ def test_an_untrained_control_keeps_to_the_budget_and_to_its_weights(setup, llam
 
 
 def test_a_gpu_without_room_is_passed_over_or_refused(llama):
-    with pretend_gpus(1000, PLENTY):
+    with gpus(1000, PLENTY):
         assert subject_of(llama).states(PROMPTS)[3].shape == (3, 32)
         with pytest.raises(harness.RefuteError, match="no room on cuda:0"):
             subject_of(llama, device="cuda:0").states(PROMPTS)
@@ -145,7 +165,7 @@ def test_quantised_weights_are_widened_and_budgeted_as_such(
     monkeypatch.setattr(Room, "place", lambda *a: asked.append(a[2]) or real(*a))
     wide = sum(weight.nbytes for weight in plain.parameters())
     files = (folder / "model.safetensors").stat().st_size
-    with pretend_gpus(PLENTY if setup == "one" else files, capability=capability):
+    with gpus(PLENTY if setup == "one" else files, capability=capability):
         subject = subject_of(folder, trust_remote_code=trusted, dtype="float32")
         np.testing.assert_allclose(subject.states(PROMPTS)[2], expected, atol=1e-3)
         assert SETUPS[setup][1] <= devices_of(subject.runner.model("float32"))
@@ -159,5 +179,53 @@ def test_fp8_keeps_its_kernels_only_on_a_gpu_that_has_them():
 
     config = AutoConfig.from_pretrained(tiny.save_quantised("m", "llama")[1])
     for capability, expected in [((9, 0), True), ((8, 0), False)]:
-        with pretend_gpus(PLENTY, capability=capability):
+        with gpus(PLENTY, capability=capability):
             assert would_run(config, torch.device("cuda")) == expected
+
+
+@only_real
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_half_precision_keeps_the_path_and_the_states(kind, dtype):
+    """A check that took the GPU's rounding for a fault would silently choose a slower path."""
+    folder = tiny.save("m", kind, initializer_range=0.05)
+    exact = harness.load_model(folder, harness.Settings(device="cpu"))
+    half = harness.load_model(folder, harness.Settings(device="cuda", dtype=dtype))
+    assert tiny.path_of(half) == tiny.path_of(exact)
+    expected, found = (harness.capture(model, PROMPTS) for model in (exact, half))
+    assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)
+
+
+@only_real
+def test_a_seed_decides_sampled_replies():
+    folder = tiny.save("m")
+    (folder / "generation_config.json").write_text('{"do_sample": true, "eos_token_id": 1}')
+    first, again, other = (
+        subject_of(folder, seed=seed).answers(["Why?", "Where?"], budget=8) for seed in (0, 0, 1)
+    )
+    assert first == again != other
+
+
+@only_real
+@pytest.mark.parametrize("call", ["states", "sweep"])
+def test_work_that_overflows_the_gpu_is_done_in_parts(call):
+    subject = subject_of(tiny.save("m", intermediate_size=2**16), device="cuda:0")
+    prompts = [harness.Template.parse("so X is").prompt(f"no. {n}") for n in range(2000)]
+    edits = [harness.Add(1, "slot", np.random.default_rng(0).standard_normal((200, 32)))]
+
+    def measure():
+        if call == "states":
+            return subject.states(prompts)[3]
+        return subject.forward(prompts[:3], edits=edits, states_at="last").states[3]
+
+    expected = measure()
+    torch.cuda.empty_cache()
+    room, failures = torch.cuda.memory_reserved() + 3e8, torch.cuda.memory_stats()["num_ooms"]
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    try:
+        for file in stored(subject.runner.cache.folder):
+            file.delete()
+        np.testing.assert_allclose(measure(), expected, rtol=1e-3, atol=1e-2)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > failures

@@ -61,18 +61,10 @@ def test_read_out_equals_scoring_each_continuation(tested, model):
         np.testing.assert_allclose(found[list(map(int, OPTIONS))], expected, rtol=2e-3)
 
 
-def path_of(model):
-    from refute.harness.inference.fork_checks import can_continue, can_step
-    from refute.harness.inference.tree_checks import can_pack
-
-    checks = {"packed": can_pack, "forked": can_continue, "stepped": can_step}
-    return next((path for path, check in checks.items() if check(model)), "plain")
-
-
 def test_the_documented_table_is_the_one_that_these_models_generate(subjects):
     kinds = {path: [] for path in ("packed", "forked", "stepped", "plain")}
     for kind in sorted(tiny.ARCHITECTURES):
-        kinds[path_of(subjects(kind).runner.model("float32"))].append(f"`{kind}`")
+        kinds[tiny.path_of(subjects(kind).runner.model("float32"))].append(f"`{kind}`")
     table = "".join(f"| {path} | {', '.join(found)} |\n" for path, found in kinds.items())
     page = (Path(__file__).parents[1] / "docs/models.md").read_text(encoding="utf-8")
     assert table in page, f"Put these rows in docs/models.md:\n{table}"
@@ -82,7 +74,7 @@ def test_the_documented_table_is_the_one_that_these_models_generate(subjects):
 def test_a_window_far_beyond_the_checks_texts_is_kept(kind, tmp_path, settings):
     subject = harness.ModelSubject(tiny.save(tmp_path / "m", kind, sliding_window=90), settings)
     model, text = subject.runner.model("float32"), "512,48,733," * 12
-    assert path_of(model) == "packed"
+    assert tiny.path_of(model) == "packed"
     found = subject.forward([text], candidates=NUMBERS).probabilities[0, list(map(int, OPTIONS))]
     np.testing.assert_allclose(found, tiny.brute_force(model, text, OPTIONS, ","), rtol=2e-3)
 
@@ -99,7 +91,7 @@ def test_a_window_far_beyond_the_checks_texts_is_kept(kind, tmp_path, settings):
 )
 def test_the_path_does_not_rest_on_what_a_short_text_shows(kind, changes, path, tmp_path):
     settings = harness.Settings(device="cpu", dtype=changes.get("dtype", "auto"))
-    assert path_of(harness.load_model(tiny.save(tmp_path, kind, **changes), settings)) == path
+    assert tiny.path_of(harness.load_model(tiny.save(tmp_path, kind, **changes), settings)) == path
 
 
 @pytest.mark.parametrize("kind", ["llama", "bloom", "lfm2"])

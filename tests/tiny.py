@@ -136,6 +136,14 @@ def save_quantised(folder, kind):
     return plain, folder
 
 
+def path_of(model):
+    from refute.harness.inference.fork_checks import can_continue, can_step
+    from refute.harness.inference.tree_checks import can_pack
+
+    checks = {"packed": can_pack, "forked": can_continue, "stepped": can_step}
+    return next((path for path, check in checks.items() if check(model)), "plain")
+
+
 def alone(model, ids):
     """[layers, tokens, width] from a plain forward pass of one prompt, with none of our code."""
     import torch

@@ -3,14 +3,40 @@
 import threading
 import time
 from copy import copy
+from functools import cache
 
 import numpy as np
 import psutil
 import pytest
+import torch
 
+from benchmarks import shapes
 from refute.harness.inference import packed
 
 ROWS = []
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("this machine has no CUDA device")
+
+
+@pytest.fixture
+def device(request):
+    return "cuda" if request.node.get_closest_marker("gpu") else "cpu"
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """A hub id stays as it is. A published shape becomes a folder of random weights."""
+
+    @cache
+    def find(name, blocks=None):
+        if name not in shapes.SHAPES:
+            return name
+        return shapes.save(name, tmp_path_factory.mktemp("shapes") / name, blocks)
+
+    return find
 
 
 def measured(function):

@@ -10,17 +10,20 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-SORTED_BATCH = 96  # prompts; near the fastest for each of the sorted loops
+SORTED_BATCH = {"cpu": 96, "cuda": 512}  # prompts; near the fastest for the sorted loops
 # How far two right answers may differ, relative to their size. Pythia's differ by 1e-4 in float32.
 ROUNDING = {torch.float32: 1e-3, torch.bfloat16: 0.05}
 
 
 class Loops:
-    def __init__(self, folder, dtype):
-        self.folder = folder
-        self.module = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
-        self.words = AutoTokenizer.from_pretrained(folder, padding_side="left")
-        self.words.pad_token = self.words.eos_token
+    def __init__(self, module, words):
+        self.module, self.words = module, words
+        self.words.pad_token, self.words.padding_side = self.words.eos_token, "left"
+
+    @classmethod
+    def load(cls, folder, dtype, device="cpu"):
+        module = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, device_map=device)
+        return cls(module, AutoTokenizer.from_pretrained(folder))
 
     def authors(self, texts):
         """Batches of 32 in the given order, padded on the left, through to the logits."""
@@ -62,8 +65,10 @@ class Loops:
             return None
         from transformer_lens import TransformerBridge
 
-        dtype = self.module.dtype
-        return TransformerBridge.boot_transformers(str(self.folder), device="cpu", dtype=dtype)
+        module = self.module
+        return TransformerBridge.boot_transformers(
+            str(module.name_or_path), device=str(module.device), dtype=module.dtype
+        )
 
     def traced(self, head=True):
         """The model in nnsight, if that is installed."""
@@ -71,12 +76,12 @@ class Loops:
             return None
         from nnsight import NNsight
 
-        own = AutoModelForCausalLM.from_pretrained(self.folder, dtype=self.module.dtype)
+        own = self.load(self.module.name_or_path, self.module.dtype, self.module.device).module
         return NNsight(own if head else own.base_model)
 
     def _sorted(self, texts, run):
         lengths = [len(ids) for ids in self.words(texts)["input_ids"]]
-        return self._loop(texts, np.argsort(lengths), SORTED_BATCH, run)
+        return self._loop(texts, np.argsort(lengths), SORTED_BATCH[self.module.device.type], run)
 
     @torch.inference_mode()
     def _loop(self, texts, order, batch, run):
@@ -84,8 +89,9 @@ class Loops:
         found = np.zeros((config.num_hidden_layers, len(texts), config.hidden_size), np.float32)
         for rows in np.split(order, range(batch, len(order), batch)):
             inputs = self.words([texts[i] for i in rows], padding=True, return_tensors="pt")
+            inputs = inputs.to(self.module.device)
             positions = (inputs["attention_mask"].cumsum(dim=1) - 1).clamp(min=0)
-            found[:, rows] = torch.stack(run(**inputs, position_ids=positions)).float()
+            found[:, rows] = torch.stack(run(**inputs, position_ids=positions)).cpu().float()
         return found
 
 

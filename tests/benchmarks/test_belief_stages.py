@@ -1,33 +1,48 @@
 """Capture, read-out and probes for beliefs. The alternatives follow the paper's description."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
+from torch.utils.data import DataLoader, TensorDataset
 from transformers import AutoModelForCausalLM
 
+from benchmarks.loops import ROUNDING
+from benchmarks.shapes import LLAMA_1B
 from refute.claims.beliefs import protocol
 from refute.claims.beliefs.protocol import ANCHOR, NUMBERS
 from refute.harness import ModelSubject, Prompt, Settings
-from refute.harness.analysis.adamw import fit_adamw
+from refute.harness.analysis.adamw import batches, fit_adamw, initial_weights
+
+SMALL = "HuggingFaceTB/SmolLM2-135M"
 
 
-@pytest.fixture
-def models(tmp_path):
+def models(name, folder, **settings):
     """Our subject with its weights loaded, and the same weights as transformers loads them."""
-    settings = Settings(device="cpu", activation_cache=tmp_path / "ours")
-    subject = ModelSubject("HuggingFaceTB/SmolLM2-135M", settings)
+    subject = ModelSubject(name, Settings(activation_cache=folder / "ours", **settings))
     subject.forward(["1,2,"], candidates=NUMBERS)
-    folder, dtype = subject.runner.checkpoint.folder, subject.provenance["dtype"]
-    stock = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype).requires_grad_(False)
-    stock(torch.tensor([[1, 2]]))
+    stock = AutoModelForCausalLM.from_pretrained(
+        subject.runner.checkpoint.folder,
+        dtype=subject.provenance["dtype"],
+        device_map=settings["device"],
+    ).requires_grad_(False)
+    stock(torch.tensor([[1, 2]], device=stock.device))
     return subject, stock
 
 
-@pytest.mark.parametrize(("count", "numbers"), [(10, 300), (3, 1000)])
-def test_sequence_capture(count, numbers, models, side_by_side, row, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "count", "numbers"),
+    [(SMALL, 10, 300), (SMALL, 3, 1000), pytest.param(LLAMA_1B, 4, 1000, marks=pytest.mark.gpu)],
+    ids=lambda value: str(value).rpartition("/")[2],
+)
+def test_sequence_capture(name, count, numbers, device, checkpoint, side_by_side, row, tmp_path):
     """Both sides write to disk. The alternative keeps every token's states and logits."""
-    (subject, stock), theirs = models, tmp_path / "theirs"
+    (subject, stock), theirs = (
+        models(checkpoint(name), tmp_path, device=device),
+        tmp_path / "theirs",
+    )
     written = [protocol.write(protocol.draw(ANCHOR, numbers, (seed,))) for seed in range(count)]
     passages = [Prompt(text, marks={"late": ends[numbers // 2 + 1 :]}) for text, ends in written]
     theirs.mkdir()
@@ -39,23 +54,27 @@ def test_sequence_capture(count, numbers, models, side_by_side, row, tmp_path):
     def full(index, passage):
         ((ids, spans),) = subject.runner.tokenizer.offsets([passage])
         places = np.searchsorted([end for _, end in spans], passage.marks["late"])
-        output = stock(torch.tensor([ids]), output_hidden_states=True, use_cache=False)
+        output = stock(
+            torch.tensor([ids], device=device), output_hidden_states=True, use_cache=False
+        )
         states = torch.cat(output.hidden_states)
         save_file({"states": states, "logits": output.logits}, theirs / str(index))
-        return states[:-1, None, places].float().numpy()
+        return states[:-1, None, places].cpu().float().numpy()
 
     side_by_side(
         ours,
-        0.1,
+        ROUNDING[stock.dtype],
+        rounds=3,
         forward_with_all_logits=lambda: np.hstack([full(*each) for each in enumerate(passages)]),
     )
     sizes = [sum(f.stat().st_size for f in (tmp_path / n).rglob("*")) for n in ("ours", "theirs")]
     row(f"  disk: {sizes[0] / 1e6:.0f} MB against {sizes[1] / 1e6:.0f} MB")
 
 
-def test_read_out(models, side_by_side):
+def test_read_out(side_by_side, tmp_path):
     """All 1,000 integers after 300 numbers. Each side runs the text once, and keeps its keys."""
-    (subject, stock), (text, _) = models, protocol.write(protocol.draw(ANCHOR, 300, (0,)))
+    subject, stock = models(SMALL, tmp_path, device="cpu", dtype="float32")
+    text, _ = protocol.write(protocol.draw(ANCHOR, 300, (0,)))
     words = subject.runner.tokenizer
 
     def separately():
@@ -71,35 +90,44 @@ def test_read_out(models, side_by_side):
 
     side_by_side(
         lambda: subject.forward([text], candidates=NUMBERS).probabilities,
-        0.2,
+        ROUNDING[torch.float32],
         each_continuation_separately=separately,
     )
 
 
-def test_adamw_probe(side_by_side):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_adamw_probe(device, side_by_side):
+    """All sides start from the same weights, and take the same batches."""
     random, labels = np.random.default_rng(0), np.arange(36_009) % 9
     states = random.standard_normal((36_009, 2048), np.float32)
     states += 0.1 * random.standard_normal((9, 2048), np.float32)[labels]
     folds = np.where(np.arange(36_009) < 9, 0, -1)
-    data, targets = torch.from_numpy(states[9:]), torch.from_numpy(labels[9:])
-    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(data, targets), 2048, True)
+    order = [rows[rows >= 9] for rows in islice(batches(labels, folds, 2048, 0, device), 1800)]
+
+    def on_device():
+        return torch.from_numpy(states).to(device), torch.from_numpy(labels).to(device)
 
     def indexed():
-        return ((data[rows], targets[rows]) for rows in torch.randperm(36_000).split(2048))
+        data, targets = on_device()
+        return ((data[rows], targets[rows]) for rows in order)
 
-    def train(epoch):
-        probe = torch.nn.Linear(2048, 9, bias=False)
-        optimizer = torch.optim.AdamW(probe.parameters(), lr=0.01, weight_decay=0.01)
-        for _ in range(100):
-            for inputs, wanted in epoch():
-                optimizer.zero_grad()
-                torch.nn.functional.cross_entropy(probe(inputs), wanted).backward()
-                optimizer.step()
-        return [probe.weight.detach().numpy()]
+    def loaded():
+        sampler = (rows.tolist() for rows in order)
+        return DataLoader(TensorDataset(*on_device()), batch_sampler=sampler)
+
+    def train(batches):
+        weights = initial_weights(1, 9, 2048, seed=0)[0].to(device).requires_grad_()
+        optimizer = torch.optim.AdamW([weights], lr=0.01, weight_decay=0.01)
+        for inputs, wanted in batches:
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(inputs @ weights.T, wanted).backward()
+            optimizer.step()
+        return [weights.detach().cpu().numpy()]
 
     side_by_side(
-        lambda: fit_adamw(states, labels, folds, steps=1800)["weights"],
-        0.3,  # each draws its own batches and initial weights
-        plain_indexing=lambda: train(indexed),
-        authors_data_loader=lambda: train(lambda: loader),
+        lambda: fit_adamw(states, labels, folds, steps=1800, device=device)["weights"],
+        ROUNDING[torch.float32],
+        rounds=3 if device == "cuda" else 1,
+        plain_indexing=lambda: train(indexed()),
+        **({"authors_data_loader": lambda: train(loaded())} if device == "cpu" else {}),
     )

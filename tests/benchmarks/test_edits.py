@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from benchmarks.loops import ROUNDING, Loops, blocks_of
+from benchmarks.shapes import LLAMA_1B
 from refute.harness import Add, ModelSubject, Settings, Template
 
 MONTHS = "January February March April May June July August September October November December"
@@ -60,18 +61,24 @@ def with_transformer_lens(loops):
         (SMOLLM2, "bfloat16", 1, 32),
         (GPT2, "float32", 1, 4),
         (GPT2, "float32", 6, 32),
+        pytest.param(LLAMA_1B, "bfloat16", 1, 32, marks=pytest.mark.gpu),
+        pytest.param(LLAMA_1B, "bfloat16", 12, 256, marks=pytest.mark.gpu),
     ],
     ids=lambda value: str(value).rpartition("/")[2],
 )
-def test_sweep(name, dtype, prompts, vectors, side_by_side, tmp_path):
+def test_sweep(name, dtype, prompts, vectors, device, checkpoint, side_by_side, tmp_path):
     """At four layers. What must agree is the log-probabilities."""
-    subject = ModelSubject(name, Settings(device="cpu", dtype=dtype, activation_cache=tmp_path))
+    settings = Settings(device=device, dtype=dtype, activation_cache=tmp_path)
+    subject = ModelSubject(checkpoint(name), settings)
     names = [f" {month}" for month in MONTHS.split()]
     texts = [TEMPLATE.prompt(month) for month in MONTHS.split()[:prompts]]
     width = subject.forward(["warm"], states_at="last", candidates=names).states[0].shape[-1]
     moves = np.random.default_rng(0).standard_normal((vectors, width), np.float32)
     layers = [subject.depth * fifth // 5 for fifth in (1, 2, 3, 4)]
-    loops, words = Loops(subject.runner.checkpoint.folder, dtype), subject.runner.tokenizer
+    loops, words = (
+        Loops.load(subject.runner.checkpoint.folder, dtype, device),
+        subject.runner.tokenizer,
+    )
     tokens = [token for (token,) in words.encode(names, special=False)]
 
     def ours():
@@ -83,9 +90,9 @@ def test_sweep(name, dtype, prompts, vectors, side_by_side, tmp_path):
         @torch.inference_mode()
         def one(text, layer, moves):
             ids, to_slot = words.encode([text, text[: text.slot[1]]])
-            rows = torch.tensor([ids] * len(moves))
-            found = logits(rows, layer, len(to_slot) - 1, torch.from_numpy(moves))
-            return found[:, -1].float().log_softmax(dim=-1)[:, tokens].numpy()
+            rows = torch.tensor([ids] * len(moves), device=device)
+            found = logits(rows, layer, len(to_slot) - 1, torch.from_numpy(moves).to(device))
+            return found[:, -1].float().log_softmax(dim=-1)[:, tokens].cpu().numpy()
 
         if logits is None:
             return None

@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.loops import ROUNDING, Loops
+from benchmarks.shapes import LLAMA_1B
 from refute.claims.earth.pack import CITIES
 from refute.claims.earth.pack import TEMPLATES as CITY_TEMPLATES
 from refute.claims.sphere.catalogue import DATA, paper_catalogue
@@ -35,14 +36,15 @@ SMALL = "HuggingFaceTB/SmolLM2-135M"
         *((SMALL, prompts) for prompts in ("sky", "unshared", "few")),
         ("openai-community/gpt2", "cities"),
         ("EleutherAI/pythia-410m", "cities"),
+        *(pytest.param(LLAMA_1B, prompts, marks=pytest.mark.gpu) for prompts in ("sky", "few")),
     ],
     ids=lambda value: value.rpartition("/")[2],
 )
-def test_capture(name, prompts, side_by_side):
+def test_capture(name, prompts, device, checkpoint, side_by_side):
     texts = PROMPTS[prompts]
-    assert_equal_in_float32(name, texts[:: len(texts) // 25])
-    model = load_model(name, Settings(device="cpu"))
-    loops = Loops(model.module.name_or_path, model.dtype)
+    assert_equal_in_float32(checkpoint(name), texts[:: len(texts) // 25], device)
+    model = load_model(checkpoint(name), Settings(device=device))
+    loops = Loops.load(model.module.name_or_path, model.dtype, device)
     for warm_up in (lambda texts: capture(model, texts), loops.length_sorted, loops.authors):
         warm_up(texts[:30])
     side_by_side(
@@ -56,10 +58,10 @@ def test_capture(name, prompts, side_by_side):
     )
 
 
-def assert_equal_in_float32(name, texts):
+def assert_equal_in_float32(name, texts, device):
     """Half precision's rounding is wide enough to hide a fault."""
-    model = load_model(name, Settings(device="cpu", dtype="float32"))
-    theirs = Loops(model.module.name_or_path, model.dtype).authors(texts)
+    model = load_model(name, Settings(device=device, dtype="float32"))
+    theirs = Loops.load(model.module.name_or_path, model.dtype, device).authors(texts)
     gaps = np.linalg.norm(capture(model, texts)[:-1] - theirs, axis=-1)
     assert (gaps <= ROUNDING[torch.float32] * np.linalg.norm(theirs, axis=-1)).all()
 
@@ -81,7 +83,7 @@ def test_capture_with_pca_on_the_default_model(side_by_side, row, tmp_path):
         return Atlas(subject, SKY, TEMPLATES).scores(8).std(axis=(1, 2))[:-1]
 
     def authors():
-        states = Loops(folder, subject.provenance["dtype"]).authors(texts)
+        states = Loops.load(folder, subject.provenance["dtype"]).authors(texts)
         reduced = (PCA(128).fit_transform(StandardScaler().fit_transform(s)) for s in states)
         return [scores[:, :8].std(axis=0) for scores in reduced]
 

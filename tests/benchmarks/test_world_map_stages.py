@@ -33,7 +33,7 @@ def test_from_text_to_r2(name, one_in, side_by_side, row, pytestconfig, tmp_path
     own = replace(settings, activation_cache=tmp_path, options={"places": tmp_path / "places.csv"})
     subject, texts = ModelSubject(name, own), [TEMPLATE.fill(name) for name in names]
     subject.states(texts[:30])
-    loops = Loops(subject.runner.checkpoint.folder, subject.provenance["dtype"])
+    loops = Loops.load(subject.runner.checkpoint.folder, subject.provenance["dtype"])
     loops.length_sorted(texts[:30])
     targets, seconds = np.column_stack([latitude, longitude]), []
 
