@@ -94,7 +94,7 @@ def test_the_path_does_not_rest_on_what_a_short_text_shows(kind, changes, path, 
     assert tiny.path_of(harness.load_model(tiny.save(tmp_path, kind, **changes), settings)) == path
 
 
-@pytest.mark.parametrize("kind", ["llama", "bloom", "lfm2"])
+@pytest.mark.parametrize("kind", ["llama", "bloom", "lfm2", "rwkv", "bamba", "minimax"])
 def test_a_text_is_run_once_and_its_continuations_in_batches(kind, subjects):
     subject, passes = subjects(kind), []
     subject.forward(["1,"], candidates=NUMBERS)  # gets the checks done
@@ -102,5 +102,14 @@ def test_a_text_is_run_once_and_its_continuations_in_batches(kind, subjects):
     block = subject.runner.model("float32").blocks[0]
     with block.register_forward_pre_hook(lambda _, args: passes.append(args[0][..., 0].numel())):
         subject.forward([prompt], candidates=NUMBERS, read_at="commas")
-    assert sum(passes) <= 81 + 3 * subject.reading_cost(NUMBERS, ",")
+    tokens_a_node = 4 if kind == "rwkv" else 1  # it cannot take one token at a time
+    assert sum(passes) <= 81 + 3 * tokens_a_node * subject.reading_cost(NUMBERS, ",")
     assert len(passes) <= 12
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_model_that_mixes_its_rows_in_a_step_takes_no_steps(dtype, tmp_path):
+    from refute.harness.inference.fork_checks import can_continue, can_step
+
+    model = harness.load_model(tiny.save(tmp_path, "rwkv"), harness.Settings(dtype=dtype))
+    assert can_continue(model) and not can_step(model)

@@ -97,7 +97,7 @@ def subjects(tmp_path_factory):
     return subject
 
 
-@pytest.mark.parametrize("architecture", ["mistral", "bloom", "mamba"])  # packed, forked, stepped
+@pytest.mark.parametrize("architecture", ["mistral", "bloom", "rwkv", "mamba"])  # each path
 @pytest.mark.parametrize("at", ["slot", "span", "last", "candidates", "all"])
 @pytest.mark.parametrize("kind", CHANGES)
 def test_every_edit_equals_a_plain_hook(kind, at, architecture, subjects):

@@ -20,6 +20,7 @@ _OLDER = {
 }
 _EXPERTS = {"num_experts_per_tok": 2, "moe_intermediate_size": 16}
 _GEMMA = {"sliding_window": 4, "query_pre_attn_scalar": 8}
+_MAMBA2 = {"mamba_n_heads": 8, "mamba_d_head": 8, "mamba_d_state": 4, "mamba_chunk_size": 8}
 _MIXED = ["sliding_attention", "full_attention", "sliding_attention"]
 
 # Every sliding window is 4, so that it matters on short prompts.
@@ -60,8 +61,18 @@ ARCHITECTURES = {
         "num_experts": 2,
         "use_mamba_kernels": False,
     },
+    "bamba": _COMMON | _MAMBA2 | {"attn_layer_indices": [1]},
+    "granitemoehybrid": _COMMON
+    | _MAMBA2
+    | {"layer_types": ["mamba", "attention", "mamba"], "shared_intermediate_size": 16},
+    "qwen3_5_text": _COMMON
+    | {"linear_key_head_dim": 8, "linear_value_head_dim": 8, "linear_num_key_heads": 2}
+    | {"layer_types": ["linear_attention", "full_attention", "linear_attention"]},
+    "minimax": _COMMON | {"num_local_experts": 2, "block_size": 4},
+    "recurrent_gemma": _COMMON | {"lru_width": 32, "attention_window_size": 4},
 }
-PLAIN_ONLY = {"bloom", "mpt", "gpt_neo", "llama4_text", "mamba", "rwkv", "lfm2", "jamba"}
+PLAIN_ONLY = {"bloom", "mpt", "gpt_neo", "llama4_text", "mamba", "rwkv", "lfm2", "jamba", "bamba"}
+PLAIN_ONLY |= {"granitemoehybrid", "qwen3_5_text", "minimax", "recurrent_gemma"}
 
 CHAT_TEMPLATE = (
     "{{ bos_token }}{{ strftime_now('%d %b') }}"

@@ -3,18 +3,18 @@
 from weakref import WeakKeyDictionary
 
 import torch
-from transformers import DynamicCache
 
-from refute.harness.inference.caches import forked
+from refute.harness.inference.forks import Past
 from refute.harness.inference.tree_checks import TOLERANCE, holds, last_states
 from refute.harness.models.model import Model
 from refute.harness.models.validation import agree
+from refute.harness.support.arrays import Tokens
 
 _seen: WeakKeyDictionary[Model, dict[int, bool]] = WeakKeyDictionary()
 
 
 def can_step(model: Model) -> bool:
-    """Whether it can go on from a fork by one token at a time."""
+    """Whether it can go on from a fork by one token at a time. RWKV mixes up its rows then."""
     return _goes_on(model, 1)
 
 
@@ -32,16 +32,23 @@ def _goes_on(model: Model, step: int) -> bool:
 
 @torch.inference_mode()
 def _pieces_equal_whole(model: Model, step: int) -> bool:
-    ids, cache = model.sample(5 + 2 * step), DynamicCache(config=model.config)
-    openings = torch.tensor([ids[4::-1], ids[:5]], device=model.device)
-    model.decoder(input_ids=openings, cache=cache, use_cache=True)
-    cache = forked(cache, torch.tensor([1]))
-    last_states(model, ids[5:-step], cache=cache, use_cache=True)
-    found = last_states(model, ids[-step:], cache=forked(cache, torch.tensor([0])), use_cache=True)
+    """Rows differ and share each pass, since a model may mix them up only when it has a cache."""
+
+    def after(past: Past, *rows: Tokens) -> torch.Tensor:
+        with past.extended(len(rows[0])) as arguments:
+            return last_states(model, *rows, **arguments)
+
+    first, past, swapped = model.sample(5 + 2 * step), Past(model), torch.tensor([1, 0])
+    second = first[::-1]
+    after(past, first[:5], second[:5])
+    past = past.forked(swapped)
+    after(past, second[5:-step], first[5:-step])
+    after(past.forked(swapped), first[:step], second[:step])  # must leave no trace in the next fork
+    found = after(past.forked(swapped), first[-step:], second[-step:])
     # A forgotten recurrent state can hide in the rounding of half precision. A NaN in it cannot.
-    held = [getattr(layer, "recurrent_states", {}) for layer in cache.layers]
+    held = [getattr(layer, "recurrent_states", {}) for layer in getattr(past.cache, "layers", ())]
     if states := [state for own in held for state in own.values() if state is not None]:
         states[0].fill_(torch.nan)
-        if last_states(model, ids[-step:], cache=cache, use_cache=True).isfinite().all():
+        if after(past, second[-step:], first[-step:]).isfinite().all():
             return False
-    return agree(found, last_states(model, ids, use_cache=False), model.dtype, TOLERANCE)
+    return agree(found, last_states(model, first, second, use_cache=False), model.dtype, TOLERANCE)

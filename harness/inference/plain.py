@@ -6,15 +6,15 @@ a pass are equally long, so nothing is padded or masked.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from transformers import DynamicCache
 
-from refute.harness.inference.caches import forked
 from refute.harness.inference.fork_checks import can_continue, can_step
+from refute.harness.inference.forks import Past
 from refute.harness.inference.readout import probabilities, read
 from refute.harness.inference.runs import Run, ancestors, running, side_by_side, starts_of
 from refute.harness.models.model import Model
@@ -32,8 +32,8 @@ def run_plain(model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> None
     walk = _Walk(model)
     longest = max(run.branch.positions.max() + 1 for run in (*prompts, *runs))
     alone = model.needs_own_pass(longest)
-    if alone or not (runs and can_step(model)):
-        walk.from_the_start([*(run for run in prompts if len(run.kept)), *runs], alone)
+    if alone or not (runs and (can_step(model) or can_continue(model))):
+        walk.to_each_leaf([*(run for run in prompts if len(run.kept)), *runs], alone=alone)
     else:
         of_prompt = _grouped(runs, [run.branch.prompt.index for run in runs])
         starts = starts_of(runs)
@@ -60,32 +60,44 @@ class _Walk:
 
     def along(self, texts: Sequence[Run], branches: dict[tuple[int, int], list[Run]]) -> None:
         """Texts of one length, whose runs are keyed by the first and last token that they run."""
-        model, cache, done = self._model, DynamicCache(config=self._model.config), 0
+        model, past = self._model, Past(self._model)
         row_of = {text.branch.prompt.index: row for row, text in enumerate(texts)}
 
+        def fork(runs: Sequence[Run]) -> Past:
+            return past.forked(torch.tensor([row_of[run.branch.prompt.index] for run in runs]))
+
         def advance(end: int) -> None:
-            nonlocal cache, done
-            if end > done + 1 and not can_continue(model):
-                cache, done = DynamicCache(config=model.config), 0
-            if end > done:
-                self._pass(texts, [np.arange(done, end)] * len(texts), cache, reads=0)
-                done = end
+            nonlocal past
+            if end > past.length + 1 and not can_continue(model):
+                past = Past(model)
+            if end > past.length:
+                self._pass(texts, [np.arange(past.length, end)] * len(texts), past, reads=0)
 
         for (start, last), runs in sorted(branches.items()):
+            if not can_step(model):  # so no pass, now or later, may be left with one token
+                if start > past.length + 2:
+                    advance(start - 1)
+                self.to_each_leaf(runs, past.length, fork)
+                continue
             advance(start)
             nodes = np.arange(start, last + 1)
-            pieces = nodes[:, None] if done and not can_continue(model) else nodes[None]
+            pieces = nodes[:, None] if past.length and not can_continue(model) else nodes[None]
             for part in _parts(runs, min(_TOKENS // len(nodes), _KEYS // (last + 1))):
-                rows = torch.tensor([row_of[run.branch.prompt.index] for run in part])
-                fork = forked(cache, rows) if done else DynamicCache(config=model.config)
+                own = fork(part)
                 for piece in pieces:
-                    self._pass(part, [piece] * len(part), fork, reads=int(piece[-1] == last))
-                self._descend([(run, 0) for run in part], fork)
-        if any(text.kept.max(initial=-1) >= done for text in texts):
+                    self._pass(part, [piece] * len(part), own, reads=int(piece[-1] == last))
+                self._descend([(run, 0) for run in part], own)
+        if any(text.kept.max(initial=-1) >= past.length for text in texts):
             advance(len(texts[0].branch))
 
-    def from_the_start(self, runs: Sequence[Run], alone: bool) -> None:
-        """With no cache, each leaf of a trie takes a row that holds the whole text.
+    def to_each_leaf(
+        self,
+        runs: Sequence[Run],
+        start: int = 0,
+        fork: Callable[[Sequence[Run]], Past] | None = None,
+        alone: bool = False,
+    ) -> None:
+        """Each leaf of a trie takes a row, which holds the text from `start`, where it is forked.
 
         With `alone`, each node takes a whole pass, since what follows it may change its state.
         """
@@ -96,30 +108,33 @@ class _Walk:
             paths = [np.array(ancestors(trie, end)) for end in sorted(ends)]
             if alone:  # the longest first, so that each node is last written by its own pass
                 paths.sort(key=len, reverse=True)
-            rows += [(run, np.append(np.arange(last), last + path), len(path)) for path in paths]
+            rows += [(run, np.append(np.arange(start, last), last + p), len(p)) for p in paths]
         kinds = [(len(nodes), depth, bool(r.branch.candidates.paths)) for r, nodes, depth in rows]
         for (length, depth, _), group in _grouped(rows, kinds).items():
-            for part in _parts(group, 1 if alone else _TOKENS // length):
-                self._pass([row[0] for row in part], [row[1] for row in part], None, reads=depth)
+            for part in _parts(group, 1 if alone else min(_TOKENS // length, _KEYS // (start + 1))):
+                own, nodes, _ = zip(*part, strict=True)
+                self._pass(own, nodes, fork(own) if fork and start else None, reads=depth)
 
-    def _descend(self, rows: Sequence[tuple[Run, int]], cache: Any) -> None:
-        """Run all below some nodes of the trie, each of which has its row of the cache."""
+    def _descend(self, rows: Sequence[tuple[Run, int]], past: Past) -> None:
+        """Run all below some nodes of the trie, each of which has its row of the past."""
         branch = rows[0][0].branch
         children = _grouped(range(len(branch.candidates.trie)), branch.candidates.trie.parents)
         below = [(i, run, child) for i, (run, node) in enumerate(rows) for child in children[node]]
         for part in _parts(below, min(_TOKENS, _KEYS // (branch.last + 1))):
             parents, runs, nodes = zip(*part, strict=True)
-            fork = forked(cache, torch.tensor(parents))
+            fork = past.forked(torch.tensor(parents))
             self._pass(runs, [np.array([branch.last + node]) for node in nodes], fork, reads=1)
             self._descend(list(zip(runs, nodes, strict=True)), fork)
 
-    def _pass(self, runs: Sequence[Run], nodes: Sequence[Array], cache: Any, reads: int) -> None:
+    def _pass(
+        self, runs: Sequence[Run], nodes: Sequence[Array], past: Past | None, reads: int
+    ) -> None:
         """A row for each run. The candidates' next tokens are read after its last `reads` nodes."""
         model, segments = self._model, side_by_side(runs, nodes)
         ids = np.stack([run.branch.tokens[own] for run, own, _ in segments])
-        inputs: dict[str, Any] = {"input_ids": torch.from_numpy(ids).to(model.device)}
-        inputs |= {"use_cache": False} if cache is None else {"cache": cache, "use_cache": True}
-        with running(model, segments):
+        memory = past.extended(ids.shape[1]) if past else nullcontext({"use_cache": False})
+        with running(model, segments), memory as arguments:
+            inputs = {"input_ids": torch.from_numpy(ids).to(model.device), **arguments}
             if not (reads and (candidates := runs[0].branch.candidates).paths):
                 model.decoder(**inputs)
                 return

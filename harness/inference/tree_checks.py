@@ -93,7 +93,7 @@ class _Checks:
         inputs = {"position_ids": places, "attention_mask": mask, "use_cache": False}
         states = last_states(model, ids, cache=cache, **inputs)
         in_order = cache.updated == list(range(len(model.blocks)))
-        return in_order and agree(states, self._plain[:, 0], model.dtype, TOLERANCE)
+        return in_order and agree(states, self._plain[:, :1], model.dtype, TOLERANCE)
 
     def _packed_equals_plain(self, model: Model) -> bool:
         packed = self._states(model, packed_batches(set(self._prompts), 1024, sparse=True))
@@ -103,12 +103,12 @@ class _Checks:
         return from_numpy(run(model, batches[0])[:, order(batches, self._prompts)])
 
 
-def last_states(model: Model, ids: Tokens, **inputs: Any) -> torch.Tensor:
-    """[layers, width] at the last token of one text."""
+def last_states(model: Model, *texts: Tokens, **inputs: Any) -> torch.Tensor:
+    """[layers, texts, width] at the last token of some equally long texts."""
     states: list[torch.Tensor] = []
     layers = range(len(model.blocks) + 1)
-    with hooked(model, layers, lambda _, hidden: states.append(hidden[0, -1].cpu().clone())):
-        model.decoder(input_ids=torch.tensor([ids], device=model.device), **inputs)
+    with hooked(model, layers, lambda _, hidden: states.append(hidden[:, -1].cpu().clone())):
+        model.decoder(input_ids=torch.tensor(texts, device=model.device), **inputs)
     return torch.stack(states)
 
 
