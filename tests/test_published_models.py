@@ -7,12 +7,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import tiny
+from refute import harness
 from refute.claims.beliefs.published import LLAMA
 from refute.claims.sphere.published import GPT_OSS, QWEN3_32B, SEVEN
 from refute.fixtures.lineup import Lineup
 from refute.harness import KnownModel, ModelSubject, RefuteError
 from refute.harness.models import hub
 from refute.harness.models.checkpoints import Checkpoint
+from refute.harness.support import retries
 
 COMMIT = "0123456789" * 4
 
@@ -51,6 +53,25 @@ def test_a_model_that_one_pack_knows_is_pinned_for_all(spec, packs, settings):
     assert (first.name, first.runner.checkpoint.requested) == (QWEN3_32B.repo, QWEN3_32B.revision)
 
 
+@pytest.mark.parametrize(
+    ("asked", "role", "loaded"),
+    [
+        ("", "reproduction", QWEN3_32B.revision),
+        ("@9216db5", "reproduction", QWEN3_32B.revision),
+        (f"@{COMMIT}", "generalisation", COMMIT),
+    ],
+)
+def test_a_notebook_pins_a_papers_model_too(asked, role, loaded, settings, monkeypatch):
+    from refute.claims.sphere.test_decoding import test_r2
+
+    def fetch(repo, revision, known):
+        raise RefuteError(f"asked for {revision}")
+
+    monkeypatch.setattr(hub, "fetch_metadata", fetch)
+    headline = harness.evaluate(test_r2, ModelSubject(QWEN3_32B.repo + asked, settings)).headline
+    assert (headline.role, headline.reason) == (role, f"asked for {loaded}")
+
+
 @pytest.fixture
 def limited_hub(tmp_path, monkeypatch):
     """A hub of one file, which first answers with each status in the list that this returns."""
@@ -85,7 +106,7 @@ def limited_hub(tmp_path, monkeypatch):
         monkeypatch.setattr(hub, "model_info", HfApi(address, token=False).model_info)
         download = HfApi(address, token=False).snapshot_download
         monkeypatch.setattr(hub, "snapshot_download", download)
-        monkeypatch.setattr(hub, "_WAITS", (0, 0))
+        monkeypatch.setattr(retries, "_WAITS", (0, 0))
         yield statuses
         server.shutdown()
 
@@ -95,6 +116,15 @@ def test_a_rate_limit_is_waited_out(revision, limited_hub):
     limited_hub += [429, 429]
     assert (hub.fetch_metadata("a/b", revision) / "config.json").read_text() == "{}"
     assert not limited_hub
+
+
+def test_a_data_file_waits_out_a_rate_limit_too(limited_hub, settings):
+    limited_hub += [429, 503]
+    url, blob = (
+        f"{hub.model_info.__self__.endpoint}/resolve/f.json",
+        "9e26dfeeb6e641a33dae4961196235bdb965b21b",
+    )
+    assert harness.download(url, blob, settings, "--f=FILE").read_text() == "{}"
 
 
 def test_a_rate_limit_that_does_not_end_is_named(limited_hub):
@@ -134,3 +164,7 @@ def test_a_published_model_samples_as_the_authors_had_it(settings):
     assert first_tokens(GPT_OSS.sampling) > 80
     assert 10 < first_tokens(QWEN3_32B.sampling) <= 21  # and the prompt's own
     assert first_tokens({}) <= 2
+    (folder / "generation_config.json").write_text('{"do_sample": true}')
+    assert first_tokens({}) > 80
+    (folder / "generation_config.json").write_text('{"do_sample": true, "top_k": 5}')
+    assert 2 < first_tokens({}) <= 6

@@ -171,7 +171,7 @@ def test_late_layer_optimizer(beliefs: Beliefs) -> Finding:
     anomaly, sweep = test_late_layer_anomaly.measure(beliefs), sensitivity(beliefs)
     converged, stock = under_lbfgs(beliefs, "lbfgs"), under_lbfgs(beliefs, "stock_lbfgs")
     seconded = [
-        replace(check, second_opinion=replace(other, name="the same for the stock solver"))
+        check.seconded(other, "the same for the stock solver")
         for check, other in zip(converged, stock, strict=True)
     ]
     curves = [

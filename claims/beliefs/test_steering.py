@@ -18,7 +18,6 @@ from refute.claims.beliefs.trajectories import (
     peak_note,
     preserves,
     reach_note,
-    seconded,
     strays,
 )
 from refute.harness import Check, Finding, Requirement, Where
@@ -88,7 +87,8 @@ def test_field_steering_preserves_sigma(beliefs: Beliefs) -> Finding:
     found = [replace(check, cannot_refute=beliefs.too_small) for check in checks(schemes)]
     if beliefs.reading_cost > 1 and not beliefs.too_small:
         helped = checks({name: first_token_of(scheme) for name, scheme in schemes.items()})
-        found = seconded(found, helped)
+        name = "the same with later tokens on their splines"
+        found = [check.seconded(other, name) for check, other in zip(found, helped, strict=True)]
     paths = steer(beliefs, layers, **schemes)
     return Finding(
         found,

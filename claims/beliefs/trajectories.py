@@ -129,16 +129,6 @@ def strays(paths: Sequence[Trajectory], splines: Sequence[Trajectory]) -> Check:
     )
 
 
-def seconded(checks: Sequence[Check], others: Sequence[Check]) -> list[Check]:
-    """Each check, refuted only if it is also refuted when just the comma follows probes."""
-    return [
-        replace(
-            check, second_opinion=replace(other, name="the same with later tokens on their splines")
-        )
-        for check, other in zip(checks, others, strict=True)
-    ]
-
-
 def is_steerable(chords: Sequence[Trajectory]) -> Requirement:
     """The control. If the full move fails, the fault is in our steering and not in the path."""
     reason = "the full move does not reproduce the model's own output at μ = 700"

@@ -2,6 +2,7 @@
 
 import hashlib
 import urllib.request
+from functools import partial
 from pathlib import Path
 
 from refute.harness.cache.store import ActivationCache
@@ -9,6 +10,7 @@ from refute.harness.errors import RefuteError
 from refute.harness.settings import Settings
 from refute.harness.support.files import atomic
 from refute.harness.support.progress import announce
+from refute.harness.support.retries import with_retries
 
 _LIMIT = 200 * 10**6  # bytes
 
@@ -35,7 +37,8 @@ def download(url: str, git_blob: str, settings: Settings, instead: str) -> Path:
         return path
     announce(f"downloading {url}")
     try:
-        with urllib.request.urlopen(url, timeout=60) as response:
+        request = partial(urllib.request.urlopen, url, timeout=60)
+        with with_retries(request, "the server", lambda e: getattr(e, "code", None)) as response:
             content = response.read(_LIMIT)
     except OSError as error:
         raise RefuteError(

@@ -16,7 +16,7 @@ from refute.harness.models.model import Model
 
 @dataclass
 class Past:
-    """Rows of equally long texts. The model makes the cache, since some have a kind of their own."""
+    """Rows of equally long texts. The model makes the cache, which may be of its own kind."""
 
     model: Model
     cache: Any = None

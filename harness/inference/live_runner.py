@@ -27,7 +27,7 @@ class LiveRunner(Runner):
     """A user's module, in its own precision and on its own device, left as it was found.
 
     `revision` is that of the weights when they were last read, which `refresh` and `job` do.
-    Of `checkpoint`, only `name`, `depth`, `config` and `dtype` mean anything: there are no files.
+    Of `checkpoint`, only `name`, `depth`, `config`, `generation` and `dtype` mean anything.
     """
 
     def __init__(
@@ -61,6 +61,8 @@ class LiveRunner(Runner):
             self._content, self._loaded = content, None
             self.tokenizer = Tokenizer(self._words)
             self.checkpoint.config = configs.flattened(self._module.config.to_dict())
+            replies = getattr(self._module, "generation_config", None)
+            self.checkpoint.generation = replies.to_dict() if replies else {}
             self.checkpoint.depth = configs.depth(self._module.config.get_text_config())
             self.checkpoint.dtype = str(self._module.dtype).removeprefix("torch.")
         self._revision = digest([content, uuid4().hex]) if self._altered else content

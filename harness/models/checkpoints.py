@@ -102,6 +102,23 @@ class Checkpoint:
         return self.base.config if self.base else configs.flattened(self._json("config.json"))
 
     @cached_property
+    def generation(self) -> dict[str, Any]:
+        """The settings for replies, such as `do_sample`."""
+        own, name = self.base or self, "generation_config.json"
+        return own._json(name) if (own.folder / name).exists() else {}
+
+    @property
+    def sampling(self) -> dict[str, float]:
+        """What replaces those: a paper's own settings, or no top-k where the model names none.
+
+        transformers would otherwise keep only the likeliest 50 tokens.
+        """
+        if self.known_as and self.known_as.sampling:
+            return dict(self.known_as.sampling)
+        own = self.generation
+        return {"top_k": 0} if own.get("do_sample") and own.get("top_k") is None else {}
+
+    @cached_property
     def revision(self) -> str:
         """The commit, or for a folder a hash of its weights and configuration."""
         if isinstance(self.source, str):

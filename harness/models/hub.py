@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,12 +13,11 @@ from huggingface_hub.utils.tqdm import tqdm as HubBar
 
 from refute.harness.errors import RefuteError
 from refute.harness.support.progress import announce, size
+from refute.harness.support.retries import with_retries
 
 # Config, tokenizer and chat template; none of the exports that repositories keep in folders.
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.py"]
 _FAILURES = (errors.HfHubHTTPError, errors.EntryNotFoundError, errors.DryRunError)
-_BUSY = (429, 503)
-_WAITS = (2, 10, 30, 90, 180)  # seconds; the hub counts requests over five minutes
 
 T = TypeVar("T")
 
@@ -74,16 +72,8 @@ def _spelt_out(repo: str, revision: str | None) -> str | None:
 
 
 def _patiently(call: Callable[[], T]) -> T:
-    """Wait out a rate limit, or a hub that is busy. Its client does so for only some requests."""
-    for seconds in _WAITS:
-        try:
-            return call()
-        except _FAILURES as error:
-            if (status := _status(error)) not in _BUSY:
-                raise
-        announce(f"Hugging Face is busy (HTTP {status}); trying again in {seconds} s")
-        time.sleep(seconds)
-    return call()
+    """The hub's client waits out a rate limit for only some requests."""
+    return with_retries(call, "Hugging Face", _status)
 
 
 def _cause(error: Exception) -> BaseException | None:

@@ -1,7 +1,7 @@
 """The kinds of rule, each judged on a 95% interval. What is not decided is inconclusive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isfinite
 from typing import Literal
 
@@ -239,6 +239,10 @@ class Check:
             )
         if self.second_opinion and len(self.second_opinion.estimate.value) != count:
             raise RefuteError(f"The check {self.name!r} needs a second opinion of its own length.")
+
+    def seconded(self, other: "Check", name: str) -> "Check":
+        """With another check, shown under this name, as its second opinion."""
+        return replace(self, second_opinion=replace(other, name=name))
 
     def rule_at(self, index: int) -> Rule:
         return self.rule[index] if isinstance(self.rule, Sequence) else self.rule

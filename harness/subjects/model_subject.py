@@ -13,6 +13,7 @@ from refute.harness.inference.request import Output, Request
 from refute.harness.inference.runner import Job, Runner
 from refute.harness.models import configs
 from refute.harness.models.checkpoints import Checkpoint
+from refute.harness.models.registry import KnownModel
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array, Tokens
@@ -78,6 +79,16 @@ class ModelSubject(Subject):
             "parameters": int(sizes[0]),
         }
 
+    def pin(self, known: Sequence[KnownModel]) -> None:
+        """If this is one of these models, take its name, commit and sampling from now on."""
+        own = self.runner.checkpoint
+        if type(self.runner) is Runner and isinstance(own.source, str) and not own.known_as:
+            pinned = Checkpoint.named(own.name, [*own.known, *known])
+            if pinned.known_as:
+                self.release()
+                self.runner = Runner(pinned, self.settings, self.runner.cache, self.runner.trained)
+                self.name = pinned.name
+
     def run(self, request: Request) -> list[Output]:
         return forward(self.runner, self.settings.dtype, request)
 
@@ -87,8 +98,7 @@ class ModelSubject(Subject):
         tokenizer, seed = self.runner.tokenizer, self.settings.seed
         prompts = tokenizer.questions(questions)
         batches = [prompts[start : start + BATCH] for start in range(0, len(prompts), BATCH)]
-        known = self.runner.checkpoint.known_as
-        sampling = dict(known.sampling) if known else {}
+        sampling = self.runner.checkpoint.sampling
         requests: list[object] = [
             [batch, index, budget, seed, *sorted(sampling.items())]
             for index, batch in enumerate(batches)

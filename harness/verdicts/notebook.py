@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from refute.harness.errors import RefuteError
+from refute.harness.subjects.model_subject import ModelSubject
 from refute.harness.subjects.subject import Subject
 from refute.harness.verdicts.claims import Claim
 from refute.harness.verdicts.evaluation import Evaluation
@@ -23,6 +24,7 @@ def evaluate(
     """Measure one or more claims on a subject, in every variant or in the one that is named.
 
     A claim that fails gives an `error` verdict, and its exception is in the result's `error`.
+    A hub model that a claim's paper used is pinned to the paper's commit, as on the command line.
 
     Example:
         >>> evaluate(test_number_line, ModelSubject("openai-community/gpt2")).headline.verdict
@@ -42,6 +44,8 @@ def evaluate(
         raise RefuteError(
             f"These claims have no option {unread[0]!r}. Take it out of the Settings."
         )
+    if isinstance(subject, ModelSubject):
+        subject.pin([model for claim in listed for model in claim.pack.paper.models])
     subject.refresh()
     start = time.time()
     parts = [(claim, found) for (claim, _), found in measure_all(wanted, subject).items()]
