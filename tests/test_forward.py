@@ -263,3 +263,37 @@ def test_whatever_decides_an_output_is_in_its_key(llama, settings, loads):
 def test_a_request_that_makes_no_sense_says_why(options, message, subjects):
     with pytest.raises((RefuteError, NotApplicable), match=message):
         subjects("llama").forward(**{"prompts": PROMPTS} | options)
+
+
+def test_a_sweep_that_overflows_the_device_is_done_in_parts(llama, settings):
+    import torch
+
+    subject, refused = ModelSubject(llama, settings), []
+    subject.forward(["checks"], candidates=CANDIDATES)
+
+    def scarce(_, args):
+        if args[0].shape[1] > 30:
+            refused.append(True)
+            raise torch.OutOfMemoryError
+
+    with subject.runner.model("float32").blocks[2].register_forward_pre_hook(scarce):
+        edits = [Add(1, "slot", VECTORS)]
+        output = subject.forward(PROMPTS, edits=edits, states_at="last", candidates=CANDIDATES)
+    assert refused
+    assert_as_hooked(
+        subject, output, 1, lambda p: [(1, tokens_at(p, "slot"), lambda h: h + VECTORS[1])]
+    )
+
+
+def test_each_condition_keeps_its_own_order_of_edits(subjects):
+    add, overwrite = Add(1, "last", CENTRE), Replace(1, "last", VECTORS[0])
+    conditions = {
+        "added": [overwrite, add],
+        "lost": [add, overwrite],
+        "twice": [overwrite, add, add],
+    }
+    outputs = subjects("llama").sweep(PROMPTS, conditions, states_at="last")
+    for name, times in {"added": 1, "lost": 0, "twice": 2}.items():
+        np.testing.assert_allclose(
+            outputs[name].states[1][0], VECTORS[0] + times * CENTRE, atol=1e-5
+        )

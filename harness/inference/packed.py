@@ -4,7 +4,7 @@ The prompts go through the model once, and their keys and values are kept. A run
 its tokens from the first edited one, in the blocks after the first edited layer.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
@@ -40,16 +40,24 @@ def run_packed(model: Model, prompts: Sequence[Run], runs: Sequence[Run]) -> Non
     unedited = {run.branch: Run(run.branch, trunk.nodes(run.branch)) for run in edited}
     shared = unedited if len(edited) > len(unedited) else {}
     trunk.run(prompts, list(shared.values()))
-    for part in trunk.passes([run for run in shared.values() if not hasattr(run, "states")]):
+
+    def record(part: Sequence[Run]) -> None:
         with running(model, side_by_side(part, [run.kept for run in part])):
             model.decoder(**trunk.inputs(part))
-    for layer, group in groupby(runs, _first_layer):
-        for part in trunk.passes(list(group)):
-            with ExitStack() as skipped:
-                for index, block in enumerate(model.blocks[:layer] if shared else ()):
-                    stream = torch.cat([shared[run.branch].states[index + 1] for run in part])
-                    skipped.enter_context(replaced(block, partial(_replay, model, stream[None])))
-                trunk.finish(part)
+
+    def finish(part: Sequence[Run]) -> None:
+        known = min(map(_first_layer, part)) if shared else 0
+        with ExitStack() as skipped:
+            for index, block in enumerate(model.blocks[:known]):
+                stream = torch.cat([shared[run.branch].states[index + 1] for run in part])
+                skipped.enter_context(replaced(block, partial(_replay, model, stream[None])))
+            trunk.finish(part)
+
+    trunk.in_passes(record, [run for run in shared.values() if not hasattr(run, "states")])
+    # A GPU gains more from a full pass than from skipping a few blocks in part of one.
+    by_layer = [list(group) for _, group in groupby(runs, _first_layer)]
+    for group in by_layer if model.device.type == "cpu" else [sorted(runs, key=_first_layer)]:
+        trunk.in_passes(finish, group)
 
 
 def _first_layer(run: Run) -> int:
@@ -105,11 +113,20 @@ class _Trunk:
     def nodes(self, branch: Branch) -> Array:
         return np.arange(self._starts[branch], len(branch))
 
-    def passes(self, runs: list[Run]) -> Iterator[list[Run]]:
-        """Runs in one pass attend over each other's masked nodes, so passes are kept short."""
-        budget = 384 if self._model.device.type == "cpu" else 1536
+    def in_passes(self, work: Callable[[Sequence[Run]], None], runs: Sequence[Run]) -> None:
+        """Runs in one pass attend over each other's masked nodes, so passes are kept short.
+
+        They are halved when the device runs out of memory.
+        """
+        budget = 384 if self._model.device.type == "cpu" else 2048
         count = max(1, budget // max((len(self.nodes(run.branch)) for run in runs), default=1))
-        return (runs[start : start + count] for start in range(0, len(runs), count))
+        while part := runs[:count]:
+            try:
+                work(part)
+                runs = runs[count:]
+            except torch.OutOfMemoryError:
+                if not (count := len(part) // 2):
+                    raise
 
     def finish(self, runs: Sequence[Run]) -> None:
         model, candidates = self._model, runs[0].branch.candidates

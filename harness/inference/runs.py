@@ -107,36 +107,22 @@ def side_by_side(runs: Sequence[Run], nodes: Sequence[Array]) -> list[Segment]:
 @contextmanager
 def running(model: Model, segments: Sequence[Segment]) -> Iterator[None]:
     """For the one forward pass inside it: apply the runs' edits, and record their states."""
-    edits: dict[int, list[tuple[Edit, Array, Array]]] = defaultdict(list)
-    recorded = []
+    edits, recorded = _EditsOfPass(), []
     for run, nodes, places in segments:
         place_of = np.full(len(run.branch) + 1, -1)
         place_of[nodes] = places
         recorded.append(place_of[run.kept])
-        for edit in run.edits:
-            targets, rows = place_of[run.branch.nodes(edit.at)], run.rows(edit)
-            if edit.by_token and len(rows) > 1:
-                if len(rows) != len(targets):
-                    raise RefuteError(
-                        f"An edit has vectors for {len(rows)} tokens, and {edit.at!r} has "
-                        f"{len(targets)}."
-                    )
-                rows = rows[targets >= 0]
-            for layer in edit.layers:
-                edits[layer].append((edit, targets[targets >= 0], rows))
+        edits.add(run, place_of)
     keep = torch.from_numpy(np.concatenate([places[places >= 0] for places in recorded]))
     states: list[torch.Tensor] = []
 
     def visit(layer: int, hidden: torch.Tensor) -> torch.Tensor | None:
-        flat = hidden.flatten(0, 1).clone() if layer in edits else hidden.flatten(0, 1)
-        for edit, targets, rows in edits.get(layer, ()):
-            edited = edit.apply(flat[targets].float(), torch.tensor(rows, device=flat.device))
-            flat[targets] = edited.to(flat.dtype)
+        flat = edits.apply(layer, hidden.flatten(0, 1))
         if len(keep):
             states.append(flat[keep].cpu())
-        return flat.view(hidden.shape) if layer in edits else None
+        return flat.view(hidden.shape) if layer in edits.layers else None
 
-    with hooked(model, range(len(model.blocks) + 1) if len(keep) else edits, visit):
+    with hooked(model, range(len(model.blocks) + 1) if len(keep) else edits.layers, visit):
         yield
     if len(keep):
         parts = torch.stack(states).split([int((places >= 0).sum()) for places in recorded], dim=1)
@@ -144,3 +130,42 @@ def running(model: Model, segments: Sequence[Segment]) -> Iterator[None]:
             if not hasattr(run, "states"):
                 run.states = part.new_empty(len(part), len(places), part.shape[-1])
             run.states[:, torch.from_numpy(places >= 0)] = part
+
+
+class _EditsOfPass:
+    """All runs' vectors of one edit are applied in one step, since each step waits for a GPU."""
+
+    def __init__(self) -> None:
+        self.layers: set[int] = set()
+        # By the edit's turn in its run, the edit, and a number for a step that cannot be shared.
+        self._steps: dict[tuple[int, Edit, int], list[tuple[Array, Array]]] = defaultdict(list)
+
+    def add(self, run: Run, place_of: Array) -> None:
+        """`place_of` gives each node's place in the flattened batch, or −1."""
+        for turn, edit in enumerate(run.edits):
+            targets, rows = place_of[run.branch.nodes(edit.at)], run.rows(edit)
+            present = targets >= 0
+            if edit.by_token and len(rows) not in (1, len(targets)):
+                raise RefuteError(
+                    f"An edit has vectors for {len(rows)} tokens, and {edit.at!r} has "
+                    f"{len(targets)}."
+                )
+            if edit.by_token:
+                rows = rows[np.flatnonzero(present) % len(rows)]
+            step = turn, edit, 0 if edit.by_token else len(self._steps)
+            self._steps[step].append((targets[present], rows))
+            self.layers.update(edit.layers)
+
+    def apply(self, layer: int, states: torch.Tensor) -> torch.Tensor:
+        """[places, width], which is left as it is."""
+        if layer not in self.layers:
+            return states
+        edited = states.clone()
+        for (_, edit, _), parts in sorted(self._steps.items(), key=lambda step: step[0][0]):
+            if layer in edit.layers:
+                targets, rows = (
+                    torch.from_numpy(np.concatenate(part)).to(states.device)
+                    for part in zip(*parts, strict=True)
+                )
+                edited[targets] = edit.apply(edited[targets].float(), rows).to(states.dtype)
+        return edited
