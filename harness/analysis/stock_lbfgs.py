@@ -1,6 +1,10 @@
 """Probes from scikit-learn's logistic regression as it comes, iteration limit and all."""
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from refute.harness.support.arrays import Array
 
@@ -15,20 +19,30 @@ def fit_stock_lbfgs(
     max_iter: int = 100,
     device: str = "cpu",
 ) -> dict[str, Array]:
-    """The objective and scaler of `fit_lbfgs`. It runs on the CPU, whatever the `device`."""
+    """The objective and scaler of `fit_lbfgs`. It runs on the CPU, whatever the `device`.
+
+    Each fold takes one thread. numpy's and scipy's threads would fight over the cores, and where
+    the solver stops would depend on how many there are.
+    """
+    import torch
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
     data = states.reshape(-1, states.shape[-1])
     data = StandardScaler().fit_transform(data) if standardise else data
-    weights, converged = [], []
-    logits = np.zeros((len(data), labels.max() + 1), np.float32)
-    for fold in range(folds.max() + 1):
+
+    def fit(fold: int) -> Any:
         trains = (folds != fold) & (labels >= 0)
         solver = LogisticRegression(C=c, fit_intercept=False, max_iter=max_iter)
-        rows = solver.fit(data[trains], labels[trains]).coef_
-        # For two classes it fits one row, which is the difference of a softmax's two.
-        weights.append(rows if len(rows) > 1 else np.vstack([-rows, rows]) / 2)
-        converged.append(solver.n_iter_[0] < max_iter)
-        logits[folds == fold] = data[folds == fold] @ weights[-1].T
-    return {"weights": np.stack(weights), "logits": logits, "converged": np.array(converged)}
+        return solver.fit(data[trains], labels[trains])
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
+        solvers = list(pool.map(fit, range(folds.max() + 1)))
+    weights = np.stack([solver.coef_ for solver in solvers])
+    if weights.shape[1] == 1:  # for two classes it fits the difference of a softmax's two rows
+        weights = np.hstack([-weights, weights]) / 2
+    logits = np.zeros((len(data), labels.max() + 1), np.float32)
+    for fold, rows in enumerate(weights):
+        logits[folds == fold] = data[folds == fold] @ rows.T
+    converged = np.array([solver.n_iter_[0] < max_iter for solver in solvers])
+    return {"weights": weights, "logits": logits, "converged": converged}
