@@ -104,7 +104,7 @@ def test_a_text_is_run_once_and_its_continuations_in_batches(kind, subjects):
         subject.forward([prompt], candidates=NUMBERS, read_at="commas")
     tokens_a_node = 4 if kind == "rwkv" else 1  # it cannot take one token at a time
     assert sum(passes) <= 81 + 3 * tokens_a_node * subject.reading_cost(NUMBERS, ",")
-    assert len(passes) <= 12
+    assert len(passes) <= 15
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

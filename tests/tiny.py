@@ -20,7 +20,7 @@ _OLDER = {
 }
 _EXPERTS = {"num_experts_per_tok": 2, "moe_intermediate_size": 16}
 _GEMMA = {"sliding_window": 4, "query_pre_attn_scalar": 8}
-_MAMBA2 = {"mamba_n_heads": 8, "mamba_d_head": 8, "mamba_d_state": 4, "mamba_chunk_size": 8}
+_MAMBA2 = {"mamba_n_heads": 8, "mamba_d_head": 8, "mamba_d_state": 4, "mamba_chunk_size": 64}
 _MIXED = ["sliding_attention", "full_attention", "sliding_attention"]
 
 # Every sliding window is 4, so that it matters on short prompts.

@@ -6,7 +6,13 @@ import numpy as np
 import torch
 
 from refute.harness.errors import NotApplicable, RefuteError
-from refute.harness.inference.batches import Batch, packed_batches, plain_batches, saves_work
+from refute.harness.inference.batches import (
+    Batch,
+    packed_batches,
+    plain_batches,
+    saves_work,
+    tokens_a_pass,
+)
 from refute.harness.inference.last_tokens import from_numpy, order, run
 from refute.harness.inference.tree_checks import can_pack, has_our_attention
 from refute.harness.models.model import Model
@@ -39,9 +45,7 @@ def plan(model: Model, prompts: Collection[Tokens]) -> list[Batch]:
     packs = can_pack(model, longest)  # which also checks our kernels, that plain rows reach too
     if model.needs_own_pass(longest):
         return plain_batches(distinct, 1)
-    # On a CPU, small batches keep the activations in the processor's cache.
-    on_cpu = 1024 if model.config.hidden_size <= 1024 else 512
-    budget = on_cpu if model.device.type == "cpu" else 8192
+    budget = tokens_a_pass(model)
     if packs:
         sparse = has_our_attention(model)
         packed = packed_batches(distinct, budget, sparse)

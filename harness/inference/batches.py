@@ -64,6 +64,15 @@ class Batch:
         return inputs | {"position_ids": depths, "attention_mask": mask}
 
 
+def tokens_a_pass(model: Model) -> int:
+    """On a CPU, small passes keep the activations in the processor's cache."""
+    if model.device.type != "cpu":
+        return 8192
+    if model.scans:  # which hold a whole state for each row, or even each token
+        return 64
+    return 1024 if model.config.hidden_size <= 1024 else 512
+
+
 def plain_batches(prompts: Collection[Tokens], budget: int) -> list[Batch]:
     """Prompts of similar length together, about `budget` tokens at a time."""
     rows = [

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from refute.harness.inference.batches import tokens_a_pass
 from refute.harness.inference.fork_checks import can_continue, can_step
 from refute.harness.inference.forks import Past
 from refute.harness.inference.readout import probabilities, read
@@ -22,7 +23,6 @@ from refute.harness.support.arrays import Array
 
 T = TypeVar("T")
 
-_TOKENS = 1024  # that are computed in a pass
 _KEYS = 2**14  # that a pass attends over, in all of its rows
 
 
@@ -55,7 +55,7 @@ class _Walk:
     """Collects the log-probabilities after each run's each node of the candidates' trie."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, self._tokens = model, min(tokens_a_pass(model), 1024)
         self.logs: dict[tuple[Run, int], torch.Tensor] = {}
 
     def along(self, texts: Sequence[Run], branches: dict[tuple[int, int], list[Run]]) -> None:
@@ -82,7 +82,7 @@ class _Walk:
             advance(start)
             nodes = np.arange(start, last + 1)
             pieces = nodes[:, None] if past.length and not can_continue(model) else nodes[None]
-            for part in _parts(runs, min(_TOKENS // len(nodes), _KEYS // (last + 1))):
+            for part in _parts(runs, min(self._tokens // len(nodes), _KEYS // (last + 1))):
                 own = fork(part)
                 for piece in pieces:
                     self._pass(part, [piece] * len(part), own, reads=int(piece[-1] == last))
@@ -111,7 +111,9 @@ class _Walk:
             rows += [(run, np.append(np.arange(start, last), last + p), len(p)) for p in paths]
         kinds = [(len(nodes), depth, bool(r.branch.candidates.paths)) for r, nodes, depth in rows]
         for (length, depth, _), group in _grouped(rows, kinds).items():
-            for part in _parts(group, 1 if alone else min(_TOKENS // length, _KEYS // (start + 1))):
+            for part in _parts(
+                group, 1 if alone else min(self._tokens // length, _KEYS // (start + 1))
+            ):
                 own, nodes, _ = zip(*part, strict=True)
                 self._pass(own, nodes, fork(own) if fork and start else None, reads=depth)
 
@@ -120,7 +122,7 @@ class _Walk:
         branch = rows[0][0].branch
         children = _grouped(range(len(branch.candidates.trie)), branch.candidates.trie.parents)
         below = [(i, run, child) for i, (run, node) in enumerate(rows) for child in children[node]]
-        for part in _parts(below, min(_TOKENS, _KEYS // (branch.last + 1))):
+        for part in _parts(below, min(self._tokens, _KEYS // (branch.last + 1))):
             parents, runs, nodes = zip(*part, strict=True)
             fork = past.forked(torch.tensor(parents))
             self._pass(runs, [np.array([branch.last + node]) for node in nodes], fork, reads=1)

@@ -21,6 +21,8 @@ from refute.harness.settings import Settings
 
 __all__ = ["Model", "load_model", "speed_up", "untrained"]
 
+_CHUNK = 16  # tokens; a scan gives the same states with any
+
 
 def load_model(model: str | Path | Checkpoint, settings: Settings | None = None) -> Model:
     """Load a hub id, `id@revision` or folder, in evaluation mode."""
@@ -70,11 +72,14 @@ def untrained(name: str, config: Any, tokenizer: Tokenizer, settings: Settings) 
 
 
 def speed_up(model: Model) -> None:
-    """Give a model on a CPU the faster products and attention."""
+    """Give a model on a CPU the faster products and attention, and shorter chunks to scan."""
     if model.device.type != "cpu":
         return
     if model.dtype == torch.float32:
         onednn.use_in(model.module)
+    for scan in model.scans:
+        if hasattr(scan, "chunk_size"):  # Mamba-2 pads each prompt to a chunk, of 256 tokens
+            scan.chunk_size = min(scan.chunk_size, _CHUNK)
     suited = obeys_masks(model) and model.trusts_our_attention
     suited = suited and model.decoder.is_backend_compatible()  # or its attention is its own
     if suited and model.config._attn_implementation == "sdpa":

@@ -44,6 +44,11 @@ class Model:
     def blocks(self) -> list[torch.nn.Module]:
         return self._blocks_in(self.decoder)
 
+    @cached_property
+    def scans(self) -> list[Any]:
+        """Its state-space and delta-rule layers, which all have a decay called `A_log`."""
+        return [part for part in self.decoder.modules() if hasattr(part, "A_log")]
+
     @property
     def dtype(self) -> torch.dtype:
         return self.module.dtype  # type: ignore[no-any-return]

@@ -20,6 +20,11 @@ KINDS = dict.fromkeys(["llama", "smollm3", "olmo2", "phi3", "granite", "cohere"]
     "bloom": HEADS,
     "mpt": HEADS,
     "lfm2": SHAPE | {"full_attn_idxs": [2, 5], "block_auto_adjust_ff_dim": False},
+    "rwkv": BASE | {"num_hidden_layers": 5, "context_length": 8192},
+    "minimax": SHAPE | {"num_local_experts": 1, "num_experts_per_tok": 1},
+    "qwen3_5_text": SHAPE
+    | {"head_dim": 64, "linear_num_key_heads": 4, "linear_num_value_heads": 4},
+    "bamba": SHAPE | {"attn_layer_indices": [2, 5], "mamba_n_heads": 18, "mamba_d_state": 128},
     "jamba": SHAPE | {"attn_layer_period": 3, "attn_layer_offset": 2, "num_experts": 1},
     "mamba": BASE | {"num_hidden_layers": 10},  # as many weights
 }

@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 import time
+from heapq import nlargest
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from benchmarks.shapes import LLAMA_1B
+from refute.claims.earth.pack import CITIES
 from refute.claims.sphere.catalogue import paper_catalogue
 from refute.harness.verdicts.results import read_results
 
@@ -41,20 +44,44 @@ def timed(row, folder):
 
 
 @pytest.fixture
-def claims(timed, folder):
-    def run(label, name, *arguments):
+def claims(timed, row, device, folder):
+    """Times a run, and lists the claims that took longest."""
+
+    def run(label, name, *arguments, command=("pytest", "claims/")):
         outputs = [f"--report-dir={folder / name}", f"--ledger={folder / 'ledger.json'}"]
-        timed(label, "pytest", "claims/", "-q", "--device=cpu", "--record", *outputs, *arguments)
+        timed(label, *command, "-q", f"--device={device}", "--record", *outputs, *arguments)
+        for result in nlargest(4, read_results(folder / name).headlines, lambda r: r.seconds or 0):
+            row(f"  {result.title}", result.seconds)
 
     return run
 
 
 def test_the_default_run(claims, timed):
     timed("pytest claims/ --collect-only", "pytest", "claims/", "--collect-only", "-qq")
-    for pack in ("sphere", "beliefs", "earth"):
+    for pack in ("sphere", "beliefs", "earth", "calendar"):
         claims(f"pytest claims/ -k {pack}, from an empty cache", pack, "-k", pack)
     claims("pytest claims/, a second time", "all")
     timed("refute cache ls", "refute", "cache", "ls")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("pack", ["sphere", "beliefs", "earth", "calendar"])
+def test_a_pack_on_a_gpu(pack, claims, checkpoint):
+    """Random weights hold no claim, so those that rest on another are not measured."""
+    claims(f"-k {pack}, {LLAMA_1B}", pack, "-k", pack, f"--model={checkpoint(LLAMA_1B)}")
+
+
+@pytest.mark.parametrize("count", [25, 1000])
+def test_a_study(count, claims, folder):
+    path, prompts = folder / f"cities-{count}.csv", folder / "prompts.txt"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        cities = list(zip(CITIES.names, CITIES.longitude, CITIES.latitude, strict=True))
+        csv.writer(file).writerows([("name", "lon", "lat"), *cities[:: len(cities) // count]])
+    prompts.write_text("A city close to X is\nWe flew to X\nThe weather in X\nShe was born in X\n")
+    options = ["--shape=sphere:lon,lat", f"--prompts={prompts}"]
+    for when in ("empty cache", "second time"):
+        label = f"refute study, SmolLM2-360M, {count} cities, {when}"
+        claims(label, f"study-{count}", *options, command=("refute", "study", path))
 
 
 def test_offloading(claims, folder):
