@@ -130,7 +130,15 @@ def test_a_hit_does_not_compute(tested, monkeypatch):
 
 
 def test_our_own_dear_functions_can_all_be_keyed():
-    from refute.harness.analysis import adamw, layer_fits, lbfgs, pca, ridge, shape_fits
+    from refute.harness.analysis import (
+        adamw,
+        layer_fits,
+        lbfgs,
+        pca,
+        ridge,
+        shape_fits,
+        stock_lbfgs,
+    )
 
     fits = pca.principal_scores, pca.held_out_scores, adamw.fit_adamw, lbfgs.fit_lbfgs
     fits += (
@@ -139,5 +147,5 @@ def test_our_own_dear_functions_can_all_be_keyed():
         layer_fits.null_r2,
         ridge.tuned_ridge,
     )
-    fits += shape_fits.linear_errors, shape_fits.region_errors
+    fits += shape_fits.linear_errors, shape_fits.region_errors, stock_lbfgs.fit_stock_lbfgs
     assert len({fingerprint(function) for function in fits}) == len(fits)

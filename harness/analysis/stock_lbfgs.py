@@ -1,11 +1,10 @@
 """Probes from scikit-learn's logistic regression as it comes, iteration limit and all."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from refute.harness.backend.threads import map_on_one_thread_each
 from refute.harness.support.arrays import Array
 
 
@@ -21,10 +20,8 @@ def fit_stock_lbfgs(
 ) -> dict[str, Array]:
     """The objective and scaler of `fit_lbfgs`. It runs on the CPU, whatever the `device`.
 
-    Each fold takes one thread. numpy's and scipy's threads would fight over the cores, and where
-    the solver stops would depend on how many there are.
+    Each fold takes one thread, or where the solver stops would depend on the number of cores.
     """
-    import torch
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
@@ -36,8 +33,7 @@ def fit_stock_lbfgs(
         solver = LogisticRegression(C=c, fit_intercept=False, max_iter=max_iter)
         return solver.fit(data[trains], labels[trains])
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
-        solvers = list(pool.map(fit, range(folds.max() + 1)))
+    solvers = map_on_one_thread_each(fit, range(folds.max() + 1))
     weights = np.stack([solver.coef_ for solver in solvers])
     if weights.shape[1] == 1:  # for two classes it fits the difference of a softmax's two rows
         weights = np.hstack([-weights, weights]) / 2
