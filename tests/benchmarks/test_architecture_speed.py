@@ -67,5 +67,6 @@ def test_against_a_llama(task, folders, timed, row, tmp_path):
     for kind, folder in folders.items():
         subject = ModelSubject(folder, Settings(device="cpu", activation_cache=tmp_path))
         task(subject)  # loads the weights, and gets the checks done
-        _, seconds[kind], memory = timed(kind, lambda subject=subject: task(subject), rounds=3)
+        rounds = 15 if KINDS[kind] is SHAPE else 3  # their margin is narrow, and they are quick
+        _, seconds[kind], memory = timed(kind, lambda subject=subject: task(subject), rounds)
         row(f"  {kind}", seconds[kind], seconds[kind] / seconds["llama"], memory)

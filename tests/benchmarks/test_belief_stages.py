@@ -67,6 +67,7 @@ def test_sequence_capture(name, count, numbers, device, checkpoint, side_by_side
         rounds=3,
         forward_with_all_logits=lambda: np.hstack([full(*each) for each in enumerate(passages)]),
     )
+    ours()  # each round empties the cache
     sizes = [sum(f.stat().st_size for f in (tmp_path / n).rglob("*")) for n in ("ours", "theirs")]
     row(f"  disk: {sizes[0] / 1e6:.0f} MB against {sizes[1] / 1e6:.0f} MB")
 
@@ -80,11 +81,11 @@ def test_read_out(side_by_side, tmp_path):
     def separately():
         digits = [token for token, piece in enumerate(words.pieces) if piece[:1].isdecimal()]
         start, found = stock(torch.tensor(words.encode([text])), logits_to_keep=1), []
-        for path in words.encode(NUMBERS):
+        for number, path in enumerate(words.encode(NUMBERS)):
             logits = stock(torch.tensor([path]), cache=start.cache).logits
             start.cache.crop(-len(path))
             rows = torch.cat([start.logits[0], logits[0]]).float().softmax(dim=-1)
-            ends = 1 - rows[-1, digits].sum() if len(path) < 3 else 1
+            ends = 1 - rows[-1, digits].sum() if 0 < number < 100 else 1  # these begin others
             found.append(rows[range(len(path)), path].prod() * ends)
         return np.array([found])
 
