@@ -113,3 +113,16 @@ def test_a_model_that_mixes_its_rows_in_a_step_takes_no_steps(dtype, tmp_path):
 
     model = harness.load_model(tiny.save(tmp_path, "rwkv"), harness.Settings(dtype=dtype))
     assert can_continue(model) and not can_step(model)
+
+
+@pytest.mark.parametrize("kind", ["bamba", "qwen3_5_text"])
+def test_short_chunks_give_the_states_of_the_models_own_and_leave_no_trace(kind, settings):
+    from transformers import AutoModelForCausalLM
+
+    from refute.harness.models.live import fingerprint, is_altered
+
+    module, texts = AutoModelForCausalLM.from_pretrained(tiny.save("m", kind)), ["a", CONTEXT * 9]
+    expected, before = tiny.last_states(module, texts, 2), fingerprint(module)
+    subject = harness.ModelSubject(module, settings, tokenizer=tiny.tokenizer())
+    np.testing.assert_allclose(subject.states(texts)[2], expected, atol=2e-4, rtol=1e-4)
+    assert fingerprint(module) == before and not is_altered(module)

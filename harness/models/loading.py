@@ -15,13 +15,12 @@ from refute.harness.models.model import Model
 from refute.harness.models.placement import Room, input_device, weight_bytes
 from refute.harness.models.random_weights import initialised, initialised_bytes, save_initialised
 from refute.harness.models.reading import read_config, read_weights
+from refute.harness.models.scans import shorten_chunks
 from refute.harness.models.tokens import Tokenizer, load_tokenizer
 from refute.harness.models.validation import validate
 from refute.harness.settings import Settings
 
 __all__ = ["Model", "load_model", "speed_up", "untrained"]
-
-_CHUNK = 16  # tokens; a scan gives the same states with any
 
 
 def load_model(model: str | Path | Checkpoint, settings: Settings | None = None) -> Model:
@@ -77,9 +76,7 @@ def speed_up(model: Model) -> None:
         return
     if model.dtype == torch.float32:
         onednn.use_in(model.module)
-    for scan in model.scans:
-        if hasattr(scan, "chunk_size"):  # Mamba-2 pads each prompt to a chunk, of 256 tokens
-            scan.chunk_size = min(scan.chunk_size, _CHUNK)
+    shorten_chunks(model)
     suited = obeys_masks(model) and model.trusts_our_attention
     suited = suited and model.decoder.is_backend_compatible()  # or its attention is its own
     if suited and model.config._attn_implementation == "sdpa":
