@@ -1,10 +1,8 @@
 """How claims are measured. It knows no paper and no pytest.
 
 These names are the public API, and docs/api.md describes them. The packs use nothing else.
+What needs torch is imported lazily, so that collection, `--help` and cached runs do without it.
 """
-
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from refute.harness.analysis.crossnobis import Crossnobis, classical_mds, rdm_correlation
 from refute.harness.analysis.influence import PCAInfluence
@@ -80,10 +78,8 @@ from refute.harness.verdicts.headlines import holds_somewhere
 from refute.harness.verdicts.notebook import Evaluations, evaluate
 from refute.harness.verdicts.results import Result
 from refute.harness.verdicts.samples import Sample
-
-if TYPE_CHECKING:
-    from refute.harness.inference.activations import capture
-    from refute.harness.models.loading import load_model
+lazy from refute.harness.inference.activations import capture
+lazy from refute.harness.models.loading import load_model
 
 __all__ = [
     "ATLAS_CHOICES",
@@ -202,12 +198,3 @@ __all__ = [
     "weighted_correlation",
     "weighted_mean",
 ]
-
-# Resolved on first use, so that collection and `--help` import neither torch nor transformers.
-_NEED_TORCH = {"load_model": "models.loading", "capture": "inference.activations"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _NEED_TORCH:
-        return getattr(import_module(f"{__name__}.{_NEED_TORCH[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

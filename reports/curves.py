@@ -19,7 +19,7 @@ class Curve:
     null: dict[int, Any]  # what 95% of permutations lie below, at the layers that have it
 
     @classmethod
-    def of(cls, layers: Sequence[Result], name: str) -> "Curve | None":
+    def of(cls, layers: Sequence[Result], name: str) -> Curve | None:
         """The check of this name, if it has more than one point."""
         checks, null = {}, {}
         for result in layers:

@@ -57,7 +57,7 @@ class Ledger:
         self.entries = {_key(entry): entry for entry in entries}
 
     @classmethod
-    def read(cls, *paths: Path) -> "Ledger":
+    def read(cls, *paths: Path) -> Ledger:
         """Later files override earlier ones, and an absent file is empty."""
         return cls(entry for path in paths for entry in _read(path).entries)
 

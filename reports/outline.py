@@ -5,13 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from refute.harness.verdicts.results import CONTROLS, ClaimInfo, PackInfo, Result, Results
 from refute.reports import wording
-
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
 _STRONGEST_FIRST = ("holds", "inconclusive", "refuted", "error", "not_applicable")
 _STAND_INS = 3  # main claims, for a pack that names none
@@ -26,7 +23,7 @@ class Standing(IntEnum):
     CONTROL = 3
 
     @classmethod
-    def of(cls, result: Result) -> "Standing":
+    def of(cls, result: Result) -> Standing:
         if result.source in CONTROLS:
             return cls.CONTROL
         if result.inputs.startswith("custom"):
@@ -129,7 +126,7 @@ class Section:
     def facts(self, subject: str) -> dict[str, Any]:
         return self._results.subjects.get(subject, {})
 
-    def only(self, subject: str) -> "Section":
+    def only(self, subject: str) -> Section:
         return Section(self._results, self.name, self.models[subject])
 
     @cached_property
@@ -204,7 +201,7 @@ def by_reason(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     return grouped(entries, lambda entry: entry.shown.reason)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

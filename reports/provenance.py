@@ -65,7 +65,7 @@ def describe_run(settings: Settings, start: float, end: float, *, partial: bool)
         "partial": partial,
         "commit": _commit(),
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-        "hardware": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "hardware": f"{platform.system()} {platform.machine()}, {os.process_cpu_count()} cores",
         "options": shown_options(settings),
     }
 

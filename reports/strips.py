@@ -57,12 +57,12 @@ class Forest:
             self._ranges[levels] = readable_range(checks, [*checks[0].marks.values(), *published])
 
     @classmethod
-    def of_results(cls, results: Iterable[Result]) -> "Forest":
+    def of_results(cls, results: Iterable[Result]) -> Forest:
         """For the check that decided each."""
         return cls((check, result) for result in results if (check := wording.quantity(result)))
 
     @classmethod
-    def of_checks(cls, result: Result) -> "Forest":
+    def of_checks(cls, result: Result) -> Forest:
         return cls((check, result) for check in result.checks)
 
     def strip(self, check: CheckResult, result: Result) -> Strip:

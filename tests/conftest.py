@@ -41,7 +41,7 @@ def loads(monkeypatch):
         names.append(checkpoint.name)
         return real(checkpoint, settings)
 
-    monkeypatch.setattr(loading, "load_model", counting)
+    monkeypatch.setattr("refute.harness.inference.runner.load_model", counting)
     return names
 
 

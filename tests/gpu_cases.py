@@ -97,7 +97,10 @@ def test_every_pack(setup, small_inputs, refute, monkeypatch, tmp_path_factory):
     assert all(file.delete() for file in stored(cache.folder) if file.kind != "derived")
     folder, models = tiny.save("m", numbers=True, max_position_embeddings=330), []
     real = loading.load_model
-    monkeypatch.setattr(loading, "load_model", lambda *a: models.append(real(*a)) or models[-1])
+    monkeypatch.setattr(
+        "refute.harness.inference.runner.load_model",
+        lambda *a: models.append(real(*a)) or models[-1],
+    )
     with gpus_for(folder, setup):
         run = refute("run", f"--model={folder}", *small_inputs, "--device=cuda", "-k", "headline")
         assert SETUPS[setup][1] <= devices_of(models[0])

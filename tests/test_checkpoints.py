@@ -168,7 +168,6 @@ def test_pickled_tensors_load(zipped, memory, folder, llama):
 
 
 def test_pickled_tensors_load_from_the_hub(folder, llama, monkeypatch):
-    from refute.harness.models import hub
 
     plain, fetched = stock(llama), []
     pickled(folder, plain.state_dict())
@@ -178,9 +177,12 @@ def test_pickled_tensors_load_from_the_hub(folder, llama, monkeypatch):
         fetched.extend(names)
         remote.rename(folder / names[0])
 
-    monkeypatch.setattr(hub, "fetch_metadata", lambda *_: folder)
-    monkeypatch.setattr(hub, "list_files", lambda *_: {"pytorch_model.bin", "tf_model.h5"})
-    monkeypatch.setattr(hub, "fetch_weights", download)
+    monkeypatch.setattr("refute.harness.models.checkpoints.fetch_metadata", lambda *_: folder)
+    monkeypatch.setattr(
+        "refute.harness.models.checkpoints.list_files",
+        lambda *_: {"pytorch_model.bin", "tf_model.h5"},
+    )
+    monkeypatch.setattr("refute.harness.models.checkpoints.fetch_weights", download)
     assert_states_of(plain, "someone/model")
     assert fetched == ["pytorch_model.bin"]
 

@@ -92,7 +92,7 @@ def test_a_rerun_that_fails_leaves_the_headline(small_sky, refute, monkeypatch):
             raise RefuteError("There is no room.")
         return real(checkpoint, settings)
 
-    monkeypatch.setattr(loading, "load_model", no_room_when_wider)
+    monkeypatch.setattr("refute.harness.inference.runner.load_model", no_room_when_wider)
     monkeypatch.setattr(hardware, "is_fast_in", lambda *_: True)
     folder = tiny.save("m", dtype="bfloat16")
     run = refute("run", f"--model={folder}", *small_sky, "-k", "test_r2", "--fragility")

@@ -67,7 +67,7 @@ def test_a_notebook_pins_a_papers_model_too(asked, role, loaded, settings, monke
     def fetch(repo, revision, known):
         raise RefuteError(f"asked for {revision}")
 
-    monkeypatch.setattr(hub, "fetch_metadata", fetch)
+    monkeypatch.setattr("refute.harness.models.checkpoints.fetch_metadata", fetch)
     headline = harness.evaluate(test_r2, ModelSubject(QWEN3_32B.repo + asked, settings)).headline
     assert (headline.role, headline.reason) == (role, f"asked for {loaded}")
 

@@ -110,7 +110,7 @@ def test_a_published_model_that_fails_to_load_is_an_error_among_the_reproduction
     def refuse(*_):
         raise RefuteError("It is gated.")
 
-    monkeypatch.setattr("refute.harness.models.hub.fetch_metadata", refuse)
+    monkeypatch.setattr("refute.harness.models.checkpoints.fetch_metadata", refuse)
     run = refute("run", "--model=Qwen/Qwen3-32B", "-k", "r2 or all_axes_top8")
     found = {(r["claim"], r["verdict"], r["role"]) for r in run.headlines}
     assert found == {
@@ -177,7 +177,7 @@ def test_checkpoints_run_in_step_order_and_one_at_a_time(small_sky, refute, monk
         alive.append(weakref.ref(model.module))
         return model
 
-    monkeypatch.setattr(loading, "load_model", watched)
+    monkeypatch.setattr("refute.harness.inference.runner.load_model", watched)
     run = refute("run", "--model=run/checkpoint-*", *small_sky, "-k", "r2 or all_axes")
     assert [facts["step"] for facts in run.results["subjects"].values()] == [20, 500, 1000]
     assert len(alive) == 3

@@ -125,7 +125,7 @@ def test_a_second_run_fits_nothing_and_loads_no_weights(
 
     first = predictions()
     monkeypatch.setattr(probe.np.linalg, "eigh", None)
-    assert all(map(np.array_equal, first, predictions()))
+    assert all(map(np.array_equal, first, predictions(), strict=True))
     assert loads == ["tiny-llama"]
 
 

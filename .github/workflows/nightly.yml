@@ -29,7 +29,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install -c constraints.txt tox
       # The runner's temporary folder starts empty, so all states are captured afresh.
       - run: >-
@@ -49,7 +49,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install -c constraints.txt tox
       - uses: actions/download-artifact@v7
         with:

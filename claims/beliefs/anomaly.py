@@ -47,7 +47,7 @@ class Curve:
     unconverged: list[int]
 
     @classmethod
-    def of(cls, beliefs: Beliefs, optimizer: Optimizer, layers: list[int]) -> "Curve":
+    def of(cls, beliefs: Beliefs, optimizer: Optimizer, layers: list[int]) -> Curve:
         _need_a_field(beliefs)
         fitted = probes(beliefs, layers, optimizer)
         stopped = [layer for layer, p in zip(layers, fitted, strict=True) if not p.converged]
@@ -55,7 +55,7 @@ class Curve:
         return cls(optimizer, layers, _spectra(fitted), [] if "stock" in optimizer else stopped)
 
     @classmethod
-    def at_the_end(cls, beliefs: Beliefs, optimizer: Optimizer) -> "Curve":
+    def at_the_end(cls, beliefs: Beliefs, optimizer: Optimizer) -> Curve:
         """The last two blocks.
 
         AdamW's result varies with its seed by as much as the anomaly, so it is averaged over seeds

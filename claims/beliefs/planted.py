@@ -79,14 +79,14 @@ class Believer(Planted):
         ]
         return [Output(States(layers), outputs)]
 
-    def _later_digits(self, readers: list["_Reader"]) -> Output:
+    def _later_digits(self, readers: list[_Reader]) -> Output:
         """One node stands for all that follow the first digit. Its arc is in the last two axes."""
         mean = np.stack([reader.belief(reader.read_at)[0] for reader in readers])
         states = 0.2 * self.world.noise * self.random(1).standard_normal((*mean.shape, 1, _WIDTH))
         states[..., 0, -2:] += self.world.signal * self._arc(mean)
         return Output(States([states] * (self.depth + 1)))
 
-    def _steered(self, readers: list["_Reader"], request: Request, condition: int) -> Output:
+    def _steered(self, readers: list[_Reader], request: Request, condition: int) -> Output:
         moves = {edit.at: edit.values[:, :, 0] for edit in request.conditions[condition]}
         at_comma, later = moves["last"], moves.get("candidates", 0 * moves["last"])
         found = []

@@ -81,7 +81,7 @@ class Trajectory:
         """The ways to miss the model's own outputs: σ at each point, and the range not covered."""
         return np.column_stack([np.abs(self.inflation - 1), 1 - self._covered])
 
-    def within(self, classes: int) -> "Trajectory":
+    def within(self, classes: int) -> Trajectory:
         """For only the first few values of μ: the path stops where its mean passes the last."""
         natural = {
             name: getattr(self, name)[:, :classes] for name in ("natural_mean", "natural_sd")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from refute.harness import Array, digest, to_vectors
 
@@ -24,7 +25,7 @@ class Gazetteer:
     country_labels: Array
     is_test: Array
 
-    def sorted(self) -> "Gazetteer":
+    def sorted(self) -> Gazetteer:
         """By name, with qualified names last, so that a file's own order changes nothing."""
         columns = [getattr(self, field.name) for field in fields(self)]
         order = np.lexsort([*columns[::-1], self.is_qualified])
@@ -54,8 +55,6 @@ class Gazetteer:
         one of those would leave its neighbours in. So a label joins a commoner one if that has
         the nearest place to many of its own.
         """
-        from scipy.spatial import KDTree
-
         labels = np.unique(self.country_labels, return_inverse=True)[1]
         sizes = np.bincount(labels)
         closest = KDTree(self.vectors).query(self.vectors, k=2)[1]

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+lazy from astropy.coordinates import SkyCoord, get_constellation
 
 from refute.harness import Array, Places, separation
 
@@ -36,8 +37,6 @@ class Catalogue(Places):
         """The constellation that each object lies in."""
         if self.is_the_papers:
             return np.array([_shipped()[name]["constellation"] for name in self.names])
-        from astropy.coordinates import SkyCoord, get_constellation
-
         return np.asarray(get_constellation(SkyCoord(self.longitude, self.latitude, unit="deg")))
 
     @cached_property

@@ -26,7 +26,7 @@ class TypeAxis:
     along: Array  # [layers, objects, templates]: stars are near −0.5, constellations near 0.5
 
     @classmethod
-    def of(cls, sky: Sky) -> "TypeAxis":
+    def of(cls, sky: Sky) -> TypeAxis:
         catalogue, weights = sky.catalogue, sky.proximity.bootstrap.weights
         sky.need_kinds(catalogue.constellations, catalogue.stars)
         scores = sky.proximity.scores(8)

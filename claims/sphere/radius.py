@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.stats import pearsonr, rankdata, spearmanr
 
 from refute.claims.sphere.study import Sky
 from refute.harness import Array, Estimate, weighted_correlation
@@ -32,8 +33,6 @@ def radial_correlation(
     paper also drops objects with a large angular error. We keep them: a large angle goes with a
     short projection, so dropping them pushes the noisier kind of object outward.
     """
-    from scipy.stats import pearsonr, rankdata, spearmanr
-
     domain = domain & np.isfinite(values)
     sky.need_kinds(domain)
     decoding, bootstrap = sky.proximity.decoding(components), sky.proximity.bootstrap

@@ -71,7 +71,7 @@ def read_position(reply: str) -> tuple[float, float] | None:
     try:
         ra, dec = (labelled.get(name) or unlabelled.pop(0) for name in ("ra", "dec"))
         position = _degrees(ra, "deg" if ra["bare"] else "hourangle"), _degrees(dec, "deg")
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return None
     return position if 0 <= position[0] <= 360 and abs(position[1]) <= 90 else None
 

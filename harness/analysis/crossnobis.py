@@ -1,6 +1,7 @@
 """Geometry of class centroids, with the sampling noise taken out."""
 
 import numpy as np
+lazy from sklearn.manifold import ClassicalMDS
 
 from refute.harness.support.arrays import Array, ratio
 
@@ -62,8 +63,6 @@ def rdm_correlation(a: Array, b: Array) -> Array:
 
 def classical_mds(distances: Array, dimensions: int = 3) -> Array:
     """Torgerson's classical scaling of distances [points, points], as [points, dimensions]."""
-    from sklearn.manifold import ClassicalMDS
-
     with np.errstate(invalid="ignore"):  # a dimension that the points lack is rounding error
         points = ClassicalMDS(dimensions, metric="precomputed").fit_transform(distances)
     return np.asarray(np.nan_to_num(points))

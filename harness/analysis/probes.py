@@ -10,6 +10,9 @@ import numpy as np
 from refute.harness.cache.states import States
 from refute.harness.errors import RefuteError
 from refute.harness.support.arrays import Array
+lazy from refute.harness.analysis.adamw import fit_adamw
+lazy from refute.harness.analysis.lbfgs import fit_lbfgs
+lazy from refute.harness.analysis.stock_lbfgs import fit_stock_lbfgs
 
 Optimizer = Literal["adamw", "lbfgs", "scaled_lbfgs", "stock_lbfgs", "scaled_stock_lbfgs"]
 OPTIMIZERS: tuple[Optimizer, ...] = get_args(Optimizer)
@@ -52,10 +55,6 @@ def fit_probes(
     Example:
         >>> (fit_probes(states, 8, labels, folds, "lbfgs").logits.argmax(axis=1) == labels).mean()
     """
-    from refute.harness.analysis.adamw import fit_adamw
-    from refute.harness.analysis.lbfgs import fit_lbfgs
-    from refute.harness.analysis.stock_lbfgs import fit_stock_lbfgs
-
     if optimizer not in OPTIMIZERS:
         raise RefuteError(f"There is no optimizer {optimizer!r}. Choose from {OPTIMIZERS}.")
     labels, folds = np.asarray(labels), np.asarray(folds)

@@ -15,7 +15,7 @@ from refute.harness.support.arrays import Array
 _UNSPANNED = 1e-5
 
 
-def held_out_fit(features: Array, groups: Array) -> "LeaveOneOut | LeaveGroupOut":
+def held_out_fit(features: Array, groups: Array) -> LeaveOneOut | LeaveGroupOut:
     """The faster of the two that serves these features [objects, rows, k]."""
     if groups.max() + 1 == len(groups):
         with suppress(np.linalg.LinAlgError):

@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import Any
 
 import torch
+lazy from transformers.pytorch_utils import Conv1D
 
 _HAS = torch.cpu.get_capabilities()
 ONEDNN = torch.backends.mkldnn.is_available() and _HAS.get("avx2", False)
@@ -37,7 +38,7 @@ def _works() -> bool:
     try:
         found = _product(inputs, weight, bias)
         return torch.equal(found, torch.nn.functional.linear(inputs, weight, bias))
-    except (AttributeError, RuntimeError, TypeError):
+    except AttributeError, RuntimeError, TypeError:
         return False
 
 
@@ -48,8 +49,6 @@ def _product(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | No
 
 def _dense_layers(model: torch.nn.Module) -> list[Any]:
     """Not subclasses, which may be quantised."""
-    from transformers.pytorch_utils import Conv1D
-
     return [module for module in model.modules() if type(module) in (torch.nn.Linear, Conv1D)]
 
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
 
-
-def map_on_one_thread_each(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+def map_on_one_thread_each[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Iterable[Item]
+) -> list[Outcome]:
     """numpy's and scipy's own threads would fight over the cores, and change the rounding."""
     with ThreadPoolExecutor(torch.get_num_threads()) as pool, threadpool_limits(1, "blas"):
         return list(pool.map(work, items))

@@ -38,7 +38,7 @@ class States:
         """
         return function(self[layer], **arguments)
 
-    def followed_by(self, other: "States") -> "States":
+    def followed_by(self, other: States) -> States:
         """These prompts' states and then the other's, as one. Nothing is read until it is used.
 
         Parts that are captured apart are stored apart, so changing one leaves the other cached.

@@ -64,7 +64,7 @@ class ActivationCache:
         if key in self._unsaved:
             return True
         wanted = key not in self._damaged and (key in self._written or not self._refresh)
-        return wanted and os.path.isfile(self.path(key))  # noqa: PTH113 (never raises)
+        return wanted and self.path(key).is_file()
 
     def write(self, key: str, arrays: Arrays, provenance: Provenance) -> None:
         """Store atomically. If the disk is full or read-only, the run goes on from memory."""

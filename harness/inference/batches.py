@@ -36,7 +36,7 @@ class Batch:
     def size(self) -> int:
         return len(self.rows) * self.width
 
-    def halves(self) -> tuple["Batch", "Batch"]:
+    def halves(self) -> tuple[Batch, Batch]:
         middle = len(self.rows) // 2
         return Batch(self.rows[:middle], self.packed), Batch(self.rows[middle:], self.packed)
 

@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from refute.harness.errors import NotApplicable
 from refute.harness.inference.trie import Trie
 from refute.harness.support.arrays import Array, Tokens
-
-if TYPE_CHECKING:
-    from refute.harness.models.tokens import Tokenizer
+lazy from refute.harness.models.tokens import Tokenizer
 
 
-def spell(tokenizer: "Tokenizer", candidates: Sequence[str], after: str) -> list[Tokens]:
+def spell(tokenizer: Tokenizer, candidates: Sequence[str], after: str) -> list[Tokens]:
     """Each candidate's tokens, as the tokenizer writes it after some text."""
     context, *whole = tokenizer.encode([after + text for text in ("", *candidates)], special=False)
     spelt: dict[Tokens, str] = {}
@@ -40,7 +37,7 @@ class CandidateTrie:
     """
 
     def __init__(
-        self, tokenizer: "Tokenizer", candidates: Sequence[str] = (), paths: Sequence[Tokens] = ()
+        self, tokenizer: Tokenizer, candidates: Sequence[str] = (), paths: Sequence[Tokens] = ()
     ) -> None:
         self._tokenizer, self._candidates, self.paths = tokenizer, candidates, list(paths)
         self.trie = Trie()

@@ -11,16 +11,13 @@ Every edit has a `layer`, or a list of them, and a place `at`:
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from torch import Tensor
 
 from refute.harness.errors import RefuteError
 from refute.harness.support.arrays import Array, as_float32
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class Edit:
@@ -34,7 +31,7 @@ class Edit:
             raise RefuteError("An edit needs at least one layer.")
         self.at, self.values, self.is_sweep = at, values, is_sweep
 
-    def apply(self, states: "Tensor", rows: "Tensor") -> "Tensor":
+    def apply(self, states: Tensor, rows: Tensor) -> Tensor:
         """Return the edited states [tokens, width], given one entry of the sweep."""
         raise NotImplementedError
 
@@ -60,7 +57,7 @@ class Add(_VectorEdit):
         >>> edit = Add(layer=6, at="slot", vectors=np.outer([0, 1, 2], np.ones(768)))
     """
 
-    def apply(self, states: "Tensor", rows: "Tensor") -> "Tensor":
+    def apply(self, states: Tensor, rows: Tensor) -> Tensor:
         return states + rows
 
 
@@ -73,7 +70,7 @@ class Replace(_VectorEdit):
         >>> edit = Replace(layer=6, at="slot", vectors=np.zeros(768))
     """
 
-    def apply(self, states: "Tensor", rows: "Tensor") -> "Tensor":
+    def apply(self, states: Tensor, rows: Tensor) -> Tensor:
         return rows.expand_as(states)
 
 
@@ -109,7 +106,7 @@ class ProjectOut(Edit):
         values = np.concatenate([first, axes], axis=2, dtype=np.float32)
         super().__init__(layer, at, values, given.ndim > 2)
 
-    def apply(self, states: "Tensor", rows: "Tensor") -> "Tensor":
+    def apply(self, states: Tensor, rows: Tensor) -> Tensor:
         centre, axes = rows[0], rows[1:]
         return states - (states - centre) @ axes.T @ axes
 

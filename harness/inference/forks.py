@@ -37,7 +37,7 @@ class Past:
             yield inputs
         (self.cache,), self.length = returned, self.length + tokens
 
-    def forked(self, rows: torch.Tensor) -> "Past":
+    def forked(self, rows: torch.Tensor) -> Past:
         """These rows, which may repeat. Extending them leaves the first as they were."""
         return replace(self, cache=_rows_of(self.cache, rows))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,9 @@ from refute.harness.inference.runner import Job, Runner
 from refute.harness.support.arrays import Tokens
 from refute.harness.support.digests import digest
 from refute.harness.support.progress import progress
-
-if TYPE_CHECKING:
-    from refute.harness.models.model import Model
+lazy from refute.harness.inference.groups import run_group
+lazy from refute.harness.inference.recording import record
+lazy from refute.harness.models.model import Model
 
 _GROUP = 256  # tokens of prompts that are run, and stored, together
 _CONTEXT = 32  # characters that decide how a candidate is spelt
@@ -43,9 +42,7 @@ def _last_tokens(runner: Runner, dtype: str, prompts: list[Tokens]) -> CachedSta
     ids, layers = digest(prompts), range(runner.checkpoint.depth + 1)
     job = runner.job("states", [[ids, "last token", layer] for layer in layers], dtype)
 
-    def fill(model: "Model", job: Job) -> None:
-        from refute.harness.inference.recording import record
-
+    def fill(model: Model, job: Job) -> None:
         record(model, job, prompts)
 
     job.complete(fill)
@@ -88,9 +85,7 @@ class _Forward:
         rebuild = partial(self._job.complete, self._fill)
         return CachedStates(self._runner.cache, places, shape, rebuild, self._job.provenance)
 
-    def _fill(self, model: "Model", job: Job) -> None:
-        from refute.harness.inference.groups import run_group
-
+    def _fill(self, model: Model, job: Job) -> None:
         request, count = self._request, len(self._request.conditions)
         missing: dict[int, list[int]] = {}  # by group
         for file in job.missing:

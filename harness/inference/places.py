@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from refute.harness.errors import NotApplicable, RefuteError
 from refute.harness.inference.request import RELATIVE, Request
 from refute.harness.support.arrays import Tokens
 from refute.harness.support.prompts import Prompt
-
-if TYPE_CHECKING:
-    from refute.harness.models.tokens import Tokenizer
+lazy from refute.harness.models.tokens import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Located:
     reads: list[int]  # the tokens that are each taken as the last
 
 
-def locate(request: Request, tokenizer: "Tokenizer", *, whole: bool) -> list[Located]:
+def locate(request: Request, tokenizer: Tokenizer, *, whole: bool) -> list[Located]:
     """With `whole`, a prompt is run to its end even if only earlier states are wanted."""
     used = [request.states_at, request.read_at, *(edit.at for edit in request.edits)]
     names = {name for name in used if name} - {*RELATIVE, "all"}

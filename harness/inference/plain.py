@@ -8,7 +8,7 @@ a pass are equally long, so nothing is padded or masked.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,8 +20,6 @@ from refute.harness.inference.readout import probabilities, read
 from refute.harness.inference.runs import Run, ancestors, running, side_by_side, starts_of
 from refute.harness.models.model import Model
 from refute.harness.support.arrays import Array
-
-T = TypeVar("T")
 
 _KEYS = 2**14  # that a pass attends over, in all of its rows
 
@@ -146,13 +144,13 @@ class _Walk:
         self.logs.update(zip(keys, logs, strict=True))
 
 
-def _grouped(items: Sequence[T], keys: Sequence[Any]) -> dict[Any, list[T]]:
+def _grouped[T](items: Sequence[T], keys: Sequence[Any]) -> dict[Any, list[T]]:
     groups = defaultdict(list)
     for item, key in zip(items, keys, strict=True):
         groups[key].append(item)
     return groups
 
 
-def _parts(items: Sequence[T], most: int) -> Iterator[Sequence[T]]:
+def _parts[T](items: Sequence[T], most: int) -> Iterator[Sequence[T]]:
     step = max(1, most)
     return (items[start : start + step] for start in range(0, len(items), step))

@@ -1,14 +1,14 @@
 """A checkpoint and the cache together: loads the weights only when something is missing."""
 
 import gc
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import torch
 
 from refute.harness.cache.store import ActivationCache, Arrays, Damaged
 from refute.harness.errors import RefuteError
@@ -18,21 +18,25 @@ from refute.harness.settings import Settings
 from refute.harness.support.arrays import Array
 from refute.harness.support.digests import digest
 from refute.harness.support.progress import announce, size
-
-if TYPE_CHECKING:
-    from refute.harness.models.model import Model
-    from refute.harness.models.tokens import Tokenizer
+lazy from refute.harness.backend.hardware import choose_device, default_dtype, describe
+lazy from refute.harness.models import hub_kernels
+lazy from refute.harness.models.loading import load_model, untrained
+lazy from refute.harness.models.model import Model
+lazy from refute.harness.models.reading import read_config
+lazy from refute.harness.models.tokens import Tokenizer, load_tokenizer
 
 # Raise this when a change to our code changes what a model computes for the same request.
 CAPTURE_VERSION = 1
 _SHARDS = "shards"
+
+type _Loaded = tuple[str, Model]  # an alias, or `dataclass` would read the type and import torch
 
 
 @dataclass
 class Job:
     """One request to a model, at one precision. Its results are the files named by `keys`."""
 
-    runner: "Runner"
+    runner: Runner
     dtype: str
     keys: list[str]
     provenance: dict[str, str]
@@ -42,7 +46,7 @@ class Job:
     def missing(self) -> list[int]:
         return [index for index, key in enumerate(self.keys) if not self.runner.cache.has(key)]
 
-    def announce(self, model: "Model", rows: int) -> None:
+    def announce(self, model: Model, rows: int) -> None:
         """Before a long capture, say what it will store."""
         stored = rows * (len(model.blocks) + 1) * model.config.hidden_size * model.dtype.itemsize
         if stored > 1e8:
@@ -55,14 +59,12 @@ class Job:
         """Work in progress, from which a killed run can resume."""
         self.runner.cache.write(key, arrays, {**self.provenance, "kind": "unfinished"})
 
-    def complete(self, fill: Callable[["Model", "Job"], None]) -> None:
+    def complete(self, fill: Callable[[Model, Job], None]) -> None:
         """Have `fill` write whatever is missing, unless another run gets there first."""
         cache = self.runner.cache
         if self.missing:
             with cache.lock(digest(self.keys)):
                 if self.missing:
-                    from refute.harness.backend.hardware import describe
-
                     with self.runner.running(self) as model:
                         self.provenance["device"] = describe(model.device)
                         self.provenance["parameters"] = str(model.module.num_parameters())
@@ -75,7 +77,7 @@ class Job:
         return None
 
     def read(
-        self, fill: Callable[["Model", "Job"], None], names: Sequence[str] = ()
+        self, fill: Callable[[Model, Job], None], names: Sequence[str] = ()
     ) -> list[dict[str, Array]]:
         """Each file's arrays, or the named ones, computed first where absent or damaged."""
         self.complete(fill)
@@ -93,17 +95,13 @@ class Runner:
     trained: bool = True
     # By the dtype asked for: the dtype, device and parameter count behind what has been read.
     used: dict[str, set[tuple[str, str, str]]] = field(default_factory=dict)
-    _loaded: "tuple[str, Model] | None" = None
+    _loaded: _Loaded | None = None
 
     @cached_property
-    def tokenizer(self) -> "Tokenizer":
-        from refute.harness.models.tokens import load_tokenizer
-
+    def tokenizer(self) -> Tokenizer:
         try:
             return load_tokenizer(self.checkpoint, self.settings)
         except RefuteError:  # the tokenizer reads config.json too, which may be the real cause
-            from refute.harness.models.reading import read_config
-
             read_config(self.checkpoint.base or self.checkpoint, self.settings)
             raise
 
@@ -141,10 +139,8 @@ class Runner:
         return next((job for job in jobs if not job.missing), jobs[0])
 
     @contextmanager
-    def running(self, job: Job) -> Iterator["Model"]:
+    def running(self, job: Job) -> Iterator[Model]:
         """The model, ready to compute a job's files."""
-        from refute.harness.models import hub_kernels
-
         with hub_kernels.forbidden(unless=self.settings.trust_remote_code):
             yield self.model(job.dtype)
 
@@ -152,7 +148,7 @@ class Runner:
         name = self.checkpoint.name + ("" if self.trained else " (untrained)")
         return {"kind": kind, "model": name, "revision": self.revision}
 
-    def model(self, dtype: str) -> "Model":
+    def model(self, dtype: str) -> Model:
         if self._loaded is None or self._loaded[0] != dtype:
             self.release()
             self._loaded = dtype, self._load(replace(self.settings, dtype=dtype))
@@ -162,12 +158,9 @@ class Runner:
         if self._loaded is not None:
             self._loaded = None
             gc.collect()
-            sys.modules["torch"].cuda.empty_cache()
+            torch.cuda.empty_cache()
 
-    def _load(self, settings: Settings) -> "Model":
-        from refute.harness.models.loading import load_model, untrained
-        from refute.harness.models.reading import read_config
-
+    def _load(self, settings: Settings) -> Model:
         if not self.trained:
             config = read_config(self.checkpoint.base or self.checkpoint, settings)
             return untrained(self.checkpoint.name, config, self.tokenizer, settings)
@@ -178,8 +171,6 @@ class Runner:
         return model
 
     def _dtypes(self, asked: str) -> list[str]:
-        from refute.harness.backend.hardware import choose_device, default_dtype
-
         device, stored = choose_device(self.settings.device), self.checkpoint.dtype
         if asked != "auto":
             return [asked]

@@ -22,7 +22,7 @@ from refute.harness.support.progress import announce
 TOLERANCE = 1e-3
 _BESIDE = 2048  # the most nodes that share a row with a text, beside two more of its length
 
-_checks: WeakKeyDictionary[Model, "_Checks"] = WeakKeyDictionary()
+_checks: WeakKeyDictionary[Model, _Checks] = WeakKeyDictionary()
 
 
 def can_pack(model: Model, length: int = 1) -> bool:
@@ -51,7 +51,7 @@ def holds(check: Callable[[], bool]) -> bool:
     """An architecture may refuse, in any way, inputs that it was not written for."""
     try:
         return check()
-    except (RefuteError, MemoryError, torch.OutOfMemoryError):
+    except RefuteError, MemoryError, torch.OutOfMemoryError:
         raise
     except Exception:
         return False

@@ -38,7 +38,7 @@ class Rival:
     arguments: dict[str, Any]  # the first has the items along its last axis but one
 
     @classmethod
-    def linear(cls, name: str, coordinates: ArrayLike) -> "Rival":
+    def linear(cls, name: str, coordinates: ArrayLike) -> Rival:
         """Any linear image of [items, p]. With [variants, items, p], the best of the variants.
 
         The variants are the rival's freedom, such as its cut or axis, and are chosen inside folds.
@@ -46,7 +46,7 @@ class Rival:
         return cls(name, linear_errors, {"designs": _as_variants(coordinates)})
 
     @classmethod
-    def labels(cls, name: str, labels: ArrayLike, plus: Array | None = None) -> "Rival":
+    def labels(cls, name: str, labels: ArrayLike, plus: Array | None = None) -> Rival:
         """One position for each label, [items], with a linear image of `plus` added if given."""
         numbers = numbered(labels)
         one_hot = np.eye(numbers.max() + 1)[numbers]
@@ -54,7 +54,7 @@ class Rival:
         return cls.linear(name, [np.hstack([one_hot, variant]) for variant in variants])
 
     @classmethod
-    def regions(cls, name: str, features: ArrayLike, counts: Sequence[int] = (6, 12)) -> "Rival":
+    def regions(cls, name: str, features: ArrayLike, counts: Sequence[int] = (6, 12)) -> Rival:
         """One position for each region, cut along the features [items, p], at the best count."""
         given = np.asarray(features, dtype=float)
         return cls(

@@ -20,6 +20,7 @@ from refute.harness.stats.rules import SHARE, Check
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array
 from refute.harness.support.templates import Template
+lazy from refute.harness.analysis.pca import held_out_scores, principal_scores
 
 MOST_COMPONENTS = 128
 _FOLDS = 8
@@ -112,8 +113,6 @@ class Decoder:
 
     def principal_scores(self, layer: int) -> Array:
         """[items × templates, components]. Override this to use components computed elsewhere."""
-        from refute.harness.analysis.pca import principal_scores
-
         options = {"components": MOST_COMPONENTS, **self._options}
         return self.states.derive(principal_scores, layer, **options)["scores"]
 
@@ -202,8 +201,6 @@ class Decoder:
         return self.subject.once(key, lambda: self._held_out(labels, components))
 
     def _held_out(self, labels: Array, components: int) -> Decoding:
-        from refute.harness.analysis.pca import held_out_scores
-
         seed, targets = self.subject.settings.seed, self.coordinates
         folds = self.folds(labels, _FOLDS)
         rows = np.repeat(folds, len(self._all_templates))

@@ -52,7 +52,7 @@ class DistanceRegression:
         self._jackknife = Jackknife(groups)
 
     @classmethod
-    def of(cls, atlas: Atlas, components: int, kept: Array | None = None) -> "DistanceRegression":
+    def of(cls, atlas: Atlas, components: int, kept: Array | None = None) -> DistanceRegression:
         """On template averages, scaled so that the first component has variance 1."""
         kept = np.ones(len(atlas.places.names), bool) if kept is None else kept
         scores = atlas.scores(components)

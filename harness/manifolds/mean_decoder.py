@@ -12,6 +12,7 @@ from refute.harness.stats.estimates import TAIL, Bootstrap, Estimate, critical
 from refute.harness.stats.permutations import significance
 from refute.harness.stats.rules import SHARE, Check
 from refute.harness.support.arrays import Array
+lazy from refute.harness.analysis.pca import principal_scores
 
 
 class _Expanded(Bootstrap):
@@ -39,8 +40,6 @@ class MeanDecoder(Decoder):
     _null_fit = staticmethod(shuffled_null_r2)
 
     def principal_scores(self, layer: int) -> Array:
-        from refute.harness.analysis.pca import principal_scores
-
         options = {"states": self.means(layer), "components": MOST_COMPONENTS, **self._options}
         return self.subject.remember(principal_scores, **options)["scores"]
 

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import torch
+lazy from peft import get_peft_model_state_dict
 
 from refute.harness.errors import RefuteError
 from refute.harness.models.failures import explained
-
-if TYPE_CHECKING:
-    from refute.harness.models.checkpoints import Checkpoint
+lazy from refute.harness.models.checkpoints import Checkpoint
 
 
 def refuse_unsupported(name: str, config: Mapping[str, Any]) -> None:
@@ -24,7 +25,7 @@ def refuse_unsupported(name: str, config: Mapping[str, Any]) -> None:
     )
 
 
-def attach(module: Any, adapter: "Checkpoint") -> Any:
+def attach(module: Any, adapter: Checkpoint) -> Any:
     """The base model with the adapter in its layers."""
     try:
         from peft import PeftModel
@@ -44,8 +45,6 @@ def attach(module: Any, adapter: "Checkpoint") -> Any:
 
 def refuse_if_skipped(name: str, wrapped: Any) -> None:
     """peft keeps gaining methods, so any but LoRA is seen to work without its wrapper."""
-    import torch
-
     if all(config.peft_type == "LORA" for config in wrapped.peft_config.values()):
         return
     inner = wrapped.get_base_model()
@@ -60,10 +59,8 @@ def refuse_if_skipped(name: str, wrapped: Any) -> None:
         )
 
 
-def _refuse_inexact(wrapped: Any, adapter: "Checkpoint") -> None:
+def _refuse_inexact(wrapped: Any, adapter: Checkpoint) -> None:
     """peft only warns of tensors that are missing or have no place."""
-    from peft import get_peft_model_state_dict
-
     needed = get_peft_model_state_dict(wrapped, save_embedding_layers=False).keys()
     # Beside a layer that it saves whole, peft may write a second copy under a longer name.
     stored = {key.replace(".modules_to_save.", ".") for key in adapter.tensors}
@@ -76,7 +73,7 @@ def _refuse_inexact(wrapped: Any, adapter: "Checkpoint") -> None:
         )
 
 
-def _fit_vocabulary(module: Any, adapter: "Checkpoint") -> None:
+def _fit_vocabulary(module: Any, adapter: Checkpoint) -> None:
     """An adapter that was trained with added tokens holds the whole, resized embeddings."""
     paths = {part: path for path, part in module.named_modules()}
 

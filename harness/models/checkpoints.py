@@ -9,6 +9,8 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+lazy from transformers import AutoConfig
+
 from refute.harness.errors import RefuteError
 from refute.harness.models import adapters, configs
 from refute.harness.models.failures import explained
@@ -22,6 +24,7 @@ from refute.harness.models.weights import (
     refuse_leftovers,
 )
 from refute.harness.support.digests import digest, file_digest
+lazy from refute.harness.models.hub import fetch_metadata, fetch_weights, list_files
 
 _FLOATS = ("float32", "float16", "bfloat16")
 
@@ -38,7 +41,7 @@ class Checkpoint:
     _hashed: list[tuple[Path, int, int]] | None = None  # the files behind `revision`, as they were
 
     @classmethod
-    def named(cls, spec: str | Path, known: Sequence[KnownModel] = KNOWN) -> "Checkpoint":
+    def named(cls, spec: str | Path, known: Sequence[KnownModel] = KNOWN) -> Checkpoint:
         """From a folder, `id` or `id@revision`. A known model is pinned to its revision."""
         folder = Path(spec).expanduser()
         if folder.is_dir() or isinstance(spec, Path) or spec.startswith((".", "/", "~")):
@@ -59,8 +62,6 @@ class Checkpoint:
             if not self.source.is_dir():
                 raise RefuteError(f"There is no folder {self.source}. Check the value of --model.")
             return self.source
-        from refute.harness.models.hub import fetch_metadata
-
         if self._failure:  # each claim asks, and one wait for the network is enough
             raise self._failure
         try:
@@ -70,7 +71,7 @@ class Checkpoint:
             raise
 
     @cached_property
-    def base(self) -> "Checkpoint | None":
+    def base(self) -> Checkpoint | None:
         """The model under an adapter, if this is one."""
         if not (self.folder / "adapter_config.json").exists():
             return None
@@ -137,8 +138,6 @@ class Checkpoint:
         usual = "n_layer" if self.config.get("model_type") == "gpt2" else "num_hidden_layers"
         if isinstance(count := self.config.get("decoder_layers") or self.config.get(usual), int):
             return count
-        from transformers import AutoConfig
-
         folder = (self.base or self).folder
         with explained(f"The config.json of {self.name} gives no layer count", folder):
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -182,8 +181,6 @@ class Checkpoint:
 
         names = first_saved(self.folder, entries, exists)
         if isinstance(self.source, str) and not (names and all(map(exists, names))):
-            from refute.harness.models.hub import fetch_weights, list_files
-
             served = list_files(self.source, self.folder.name)
             names = first_saved(self.folder, entries, served.__contains__)
             if names:

@@ -17,7 +17,7 @@ def explained(what: str, folder: Path | None = None) -> Iterator[None]:
     """
     try:
         yield
-    except (RefuteError, NotApplicable):
+    except RefuteError, NotApplicable:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())

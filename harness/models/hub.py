@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from huggingface_hub import ModelInfo, constants, errors, model_info, snapshot_download
 from huggingface_hub.utils.tqdm import tqdm as HubBar
@@ -18,8 +18,6 @@ from refute.harness.support.retries import with_retries
 # Config, tokenizer and chat template; none of the exports that repositories keep in folders.
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "*.py"]
 _FAILURES = (errors.HfHubHTTPError, errors.EntryNotFoundError, errors.DryRunError)
-
-T = TypeVar("T")
 
 
 class _NoBar(HubBar):
@@ -71,7 +69,7 @@ def _spelt_out(repo: str, revision: str | None) -> str | None:
     return commits[0] if len(commits) == 1 else revision
 
 
-def _patiently(call: Callable[[], T]) -> T:
+def _patiently[T](call: Callable[[], T]) -> T:
     """The hub's client waits out a rate limit for only some requests."""
     return with_retries(call, "Hugging Face", _status)
 

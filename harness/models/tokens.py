@@ -20,7 +20,7 @@ from refute.harness.support.arrays import Tokens
 _STOPPED_CLOCK = SimpleNamespace(now=lambda: datetime(2026, 7, 1))
 
 
-def load_tokenizer(checkpoint: Checkpoint, settings: Settings) -> "Tokenizer":
+def load_tokenizer(checkpoint: Checkpoint, settings: Settings) -> Tokenizer:
     """The one that the settings name, or else the checkpoint's own, or else its base model's."""
     if settings.tokenizer:
         checkpoint = Checkpoint.named(settings.tokenizer)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from safetensors import safe_open
+lazy import torch
+lazy from transformers.modeling_utils import load_state_dict
 
 from refute.harness.errors import RefuteError
 from refute.harness.models.failures import explained
@@ -84,9 +86,6 @@ def list_tensors(name: str, path: Path) -> dict[str, Stored]:
 
 
 def _list_pickled(name: str, path: Path) -> dict[str, Stored]:
-    import torch
-    from transformers.modeling_utils import load_state_dict
-
     refusal = RefuteError(
         f"{path.name} of {name} is not a plain dictionary of tensors, and other pickled objects "
         "can run code. If you trust it, load it yourself and call save_pretrained()."

@@ -12,6 +12,7 @@ from math import inf, isqrt
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
+lazy from scipy.stats import binomtest
 
 from refute.harness.errors import RefuteError
 from refute.harness.support.arrays import Array, ratio
@@ -55,33 +56,33 @@ class Estimate:
                 "as Estimate(value, low, high)."
             )
 
-    def __getitem__(self, layers: int | slice | Array | list[int]) -> "Estimate":
+    def __getitem__(self, layers: int | slice | Array | list[int]) -> Estimate:
         replicates = None if self.replicates is None else self.replicates[:, layers]
         parts = self.value[layers], self.low[layers], self.high[layers]
         return Estimate(*parts, replicates, self.df)
 
-    def __neg__(self) -> "Estimate":
+    def __neg__(self) -> Estimate:
         replicates = None if self.replicates is None else -self.replicates
         return Estimate(-self.value, -self.high, -self.low, replicates, self.df)
 
     @classmethod
-    def exact(cls, value: Array | float) -> "Estimate":
+    def exact(cls, value: Array | float) -> Estimate:
         """Values that have no sampling error."""
         return cls(np.asarray(value), np.asarray(value), np.asarray(value))
 
     @classmethod
-    def join(cls, parts: Sequence["Estimate"]) -> "Estimate":
+    def join(cls, parts: Sequence[Estimate]) -> Estimate:
         """One estimate for each layer, side by side."""
         value, low, high = np.hstack([[part.value, part.low, part.high] for part in parts])
         return cls(value, low, high, df=min(part.df for part in parts))
 
     @classmethod
-    def of_folds(cls, statistic: Array) -> "Estimate":
+    def of_folds(cls, statistic: Array) -> Estimate:
         """From a statistic fitted without each fold in turn, [folds, layers], by the jackknife."""
         return Jackknife(len(statistic)).estimate(np.stack([statistic.mean(axis=0), *statistic]))
 
     @classmethod
-    def of_mean(cls, values: Array) -> "Estimate":
+    def of_mean(cls, values: Array) -> Estimate:
         """The mean of independent values, [units, layers].
 
         Hits and misses get Wilson's interval, since seven hits in seven trials are no certainty.
@@ -98,7 +99,7 @@ class Estimate:
         return cls(mean.value, low, high, mean.replicates, mean.df)
 
     @classmethod
-    def of_held_out(cls, scores: Array, folds: int) -> "Estimate":
+    def of_held_out(cls, scores: Array, folds: int) -> Estimate:
         """The mean of cross-validated scores, [units, layers].
 
         The folds' training sets overlap, so their scores are not independent. This adds the
@@ -110,16 +111,14 @@ class Estimate:
     @classmethod
     def student(
         cls, value: Array, error: Array, df: float, replicates: Array | None = None
-    ) -> "Estimate":
+    ) -> Estimate:
         """From a standard error."""
         half_width = critical(TAIL, df) * error
         return cls(value, value - half_width, value + half_width, replicates, df)
 
     @classmethod
-    def proportion(cls, hits: int, total: int) -> "Estimate":
+    def proportion(cls, hits: int, total: int) -> Estimate:
         """A share of independent trials, with Wilson's score interval."""
-        from scipy.stats import binomtest
-
         limits = binomtest(int(hits), int(total)).proportion_ci(1 - 2 * TAIL, method="wilson")
         return cls(np.array(hits / total), np.array(limits.low), np.array(limits.high))
 

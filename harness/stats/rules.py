@@ -221,7 +221,7 @@ class Check:
     estimate: Estimate
     rule: Rule | Sequence[Rule]
     unit: str = ""
-    second_opinion: "Check | None" = None
+    second_opinion: Check | None = None
     cannot_refute: str = ""
 
     def __post_init__(self) -> None:
@@ -240,7 +240,7 @@ class Check:
         if self.second_opinion and len(self.second_opinion.estimate.value) != count:
             raise RefuteError(f"The check {self.name!r} needs a second opinion of its own length.")
 
-    def seconded(self, other: "Check", name: str) -> "Check":
+    def seconded(self, other: Check, name: str) -> Check:
         """With another check, shown under this name, as its second opinion."""
         return replace(self, second_opinion=replace(other, name=name))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from refute.harness.cache.derived import derived
 from refute.harness.cache.store import ActivationCache, Arrays
@@ -17,9 +17,10 @@ from refute.harness.models.registry import KnownModel
 from refute.harness.settings import Settings
 from refute.harness.subjects.subject import Subject
 from refute.harness.support.arrays import Array, Tokens
-
-if TYPE_CHECKING:
-    from refute.harness.models.model import Model
+lazy from refute.harness.inference.generation import BATCH, record_replies
+lazy from refute.harness.inference.live_runner import LiveRunner
+lazy from refute.harness.inference.unembedding import output_vectors
+lazy from refute.harness.models.model import Model
 
 
 class ModelSubject(Subject):
@@ -49,8 +50,6 @@ class ModelSubject(Subject):
         settings = settings or Settings()
         cache = cache or ActivationCache(settings.activation_cache, refresh=settings.recapture)
         if not isinstance(model, str | Path | Checkpoint):
-            from refute.harness.inference.live_runner import LiveRunner
-
             self.runner: Runner = LiveRunner(model, tokenizer, settings, cache, trained)
         elif tokenizer is not None:
             raise RefuteError("`tokenizer` is for a model in memory. Use Settings(tokenizer=NAME).")
@@ -93,8 +92,6 @@ class ModelSubject(Subject):
         return forward(self.runner, self.settings.dtype, request)
 
     def answers(self, questions: Sequence[str], *, budget: int) -> list[str]:
-        from refute.harness.inference.generation import BATCH, record_replies
-
         tokenizer, seed = self.runner.tokenizer, self.settings.seed
         prompts = tokenizer.questions(questions)
         batches = [prompts[start : start + BATCH] for start in range(0, len(prompts), BATCH)]
@@ -115,9 +112,7 @@ class ModelSubject(Subject):
     def unembedding(self, texts: Sequence[str]) -> Array:
         tokens = self.runner.tokenizer.first_tokens(texts)
 
-        def fill(model: "Model", job: Job) -> None:
-            from refute.harness.inference.unembedding import output_vectors
-
+        def fill(model: Model, job: Job) -> None:
             vectors = output_vectors(model, tokens)
             self.runner.cache.write(job.keys[0], {"vectors": vectors}, job.provenance)
 

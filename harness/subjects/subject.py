@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from refute.harness.cache.states import States
 from refute.harness.cache.store import Arrays
@@ -14,8 +14,6 @@ from refute.harness.inference.request import Output, Request
 from refute.harness.settings import Settings, choose_layers
 from refute.harness.support.arrays import Array
 from refute.harness.support.prompts import Prompt
-
-T = TypeVar("T")
 
 _BOS = "<|endoftext|>"
 
@@ -113,7 +111,7 @@ class Subject:
         options: dict[str, Any] = {"states_at": states_at, "read_at": read_at, "chat": chat}
         return self.sweep(prompts, {0: edits}, candidates=candidates, **options)[0]
 
-    def sweep(
+    def sweep[T](
         self,
         prompts: Sequence[str],
         conditions: Mapping[T, Sequence[Edit]],
@@ -170,7 +168,7 @@ class Subject:
         """How many tokens must be run to read these candidates' probabilities after some text."""
         return 1
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this subject, and share it between the claims of one run."""
         if key not in self._memo:
             self._memo[key] = compute()

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from importlib.metadata import version
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any, get_origin
 
 import numpy as np
@@ -50,6 +50,8 @@ class _Walk:
 
     def describe(self, value: Any) -> object:
         kind = type(value)
+        if kind is LazyImportType:
+            return self.describe(_imported(value))
         if value is None or value is ... or kind in (bool, int, float, complex, str, bytes, range):
             return repr(value)
         if get_origin(value) or value is Any:  # the annotation of a nested function
@@ -62,8 +64,8 @@ class _Walk:
             return [kind.__name__, *map(self.describe, value)]
         if kind is frozenset:  # a constant, as in `x in {1, 2}`; its order varies between runs
             return ["frozenset", *sorted(map(digest, map(self.describe, value)))]
-        if kind is dict:
-            return ["dict", *map(self.describe, value.items())]
+        if kind in (dict, frozendict):
+            return [kind.__name__, *map(self.describe, value.items())]
         if name := _library_name(value):
             return {"library": name}
         return [kind.__name__, self.describe(self._parts(value))]
@@ -90,11 +92,18 @@ class _Walk:
         members = {
             name: member
             for name, member in vars(value).items()
-            if not name.startswith("__") or callable(member)
+            if not name.startswith("__") or (callable(member) and "__annotate" not in name)
         }
         if kind is ModuleType and (hasattr(value, "__path__") or "__getattr__" in members):
             raise Opaque("a package, whose members may not be loaded yet")
         return getattr(value, "__bases__", ()), members
+
+
+def _imported(pending: LazyImportType) -> object:
+    try:
+        return pending.resolve()
+    except ImportError as error:  # the function may never use it
+        raise Opaque("a lazy import that fails") from error
 
 
 def _function_parts(function: FunctionType) -> object:
@@ -116,7 +125,7 @@ def _globals_read(code: CodeType) -> list[str]:
             raise Opaque(f"an import of {step.argval} inside the function")
         if step.opcode in dis.hasname and _OUTSIDE.fullmatch(step.argval):
             raise Opaque(f"a use of {step.argval}")
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
             names.append(step.argval)
     return names
 

@@ -2,17 +2,14 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from refute.harness.support.progress import announce
 
 _BUSY = (429, 503)
 _WAITS = (2, 10, 30, 90, 180)  # seconds; Hugging Face counts requests over five minutes
 
-T = TypeVar("T")
 
-
-def with_retries(
+def with_retries[T](
     call: Callable[[], T], server: str, status: Callable[[Exception], int | None]
 ) -> T:
     """`status` gives the HTTP status behind an error, if it has one."""

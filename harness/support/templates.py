@@ -28,7 +28,7 @@ class Template:
     after: str
 
     @classmethod
-    def parse(cls, text: str) -> "Template":
+    def parse(cls, text: str) -> Template:
         """The slot is `{name}` if the text has that, and otherwise an X that stands alone."""
         parts = text.split("{name}") if "{name}" in text else _LONE_X.split(text)
         if len(parts) != 2:
@@ -37,7 +37,7 @@ class Template:
         return cls(*parts)
 
     @classmethod
-    def all_of(cls, given: "Sequence[Template | str] | Template") -> "list[Template]":
+    def all_of(cls, given: Sequence[Template | str] | Template) -> list[Template]:
         """One or several, as templates or as their texts."""
         listed = [given] if isinstance(given, str | Template) else given
         try:

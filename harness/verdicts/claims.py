@@ -1,10 +1,9 @@
 """How a paper and its claims are declared."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from refute.harness.models.registry import KnownModel
 from refute.harness.settings import Settings
@@ -13,8 +12,6 @@ from refute.harness.support.digests import digest, file_digest
 from refute.harness.verdicts.findings import Finding, Where
 from refute.harness.verdicts.results import ClaimInfo, Comparison, PackInfo, Result
 from refute.harness.verdicts.samples import Sample
-
-Study = TypeVar("Study")
 
 
 @dataclass(frozen=True)
@@ -101,7 +98,7 @@ class Option:
 
 
 @dataclass(frozen=True, eq=False)
-class Pack(Generic[Study]):
+class Pack[Study]:
     """A set of claims that share a protocol, usually those of one paper.
 
     Args:
@@ -155,7 +152,7 @@ class Pack(Generic[Study]):
         published: Published | None = None,
         threshold: Literal["paper", "ours"] = "ours",
         variants: Mapping[str, Mapping[str, Any]] | None = None,
-    ) -> Callable[[Callable[..., Finding]], "Claim"]:
+    ) -> Callable[[Callable[..., Finding]], Claim]:
         """Declare a function `test_name(study, **parameters)` that returns a `Finding`.
 
         Args:
@@ -200,7 +197,7 @@ class Pack(Generic[Study]):
             option.name: given[option.name] for option in self.options if option.name in given
         }
         contents = [
-            [name, file_digest(Path(value)) if os.path.isfile(str(value)) else str(value)]  # noqa: PTH113 (Path raises on long text)
+            [name, file_digest(Path(value)) if Path(str(value)).is_file() else str(value)]
             for name, value in sorted(values.items())
         ]
         return f"custom-{digest(contents)[:8]}" if contents else "paper"

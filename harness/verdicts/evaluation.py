@@ -112,7 +112,7 @@ def _no_way_out() -> Iterator[None]:
     """pytest's `skip` and `fail`, and `sys.exit`, would leave the claim with no result."""
     try:
         yield
-    except (Exception, KeyboardInterrupt):
+    except Exception, KeyboardInterrupt:
         raise
     except BaseException as stop:
         kind = type(stop).__name__

@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+lazy from plotly.graph_objects import Figure
+
 from refute.harness.errors import RefuteError
 from refute.harness.subjects.model_subject import ModelSubject
 from refute.harness.subjects.subject import Subject
@@ -20,7 +22,7 @@ from refute.harness.verdicts.sequential import measure_all
 
 def evaluate(
     claims: Claim | Sequence[Claim], subject: Subject, variant: str | None = None
-) -> "Evaluations":
+) -> Evaluations:
     """Measure one or more claims on a subject, in every variant or in the one that is named.
 
     A claim that fails gives an `error` verdict, and its exception is in the result's `error`.
@@ -85,8 +87,6 @@ class Evaluations:
     @property
     def figures(self) -> list[Any]:
         """Every claim's figures, as `plotly.graph_objects.Figure`s."""
-        from plotly.graph_objects import Figure
-
         return [
             Figure(drawn["data"], {"title": {"text": drawn["title"]}, **drawn["layout"]})
             for headline in self.headlines

@@ -165,7 +165,7 @@ class Results(Record):
     def headlines(self) -> list[Result]:
         return [result for result in self.results if result.layer is None]
 
-    def absorb_context(self, other: "Results") -> None:
+    def absorb_context(self, other: Results) -> None:
         """Take over the other's descriptions of packs, claims and subjects."""
         self.claims |= other.claims
         for name, facts in other.subjects.items():
