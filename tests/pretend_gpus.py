@@ -1,4 +1,4 @@
-"""CUDA's rules about devices, enforced on a torch that has only a CPU.
+"""CUDA's rules about devices, enforced on a machine that has only a CPU.
 
 Every tensor really lives on the CPU, and its storage is listed under the GPU that it is said to be
 on. Numbers are therefore real, and mixing devices fails as it would on CUDA. Nothing is learnt
@@ -134,6 +134,7 @@ def pretend_gpus(*free, capability=(9, 0)):
     answers |= dict.fromkeys(["_lazy_init", "empty_cache", "set_device", "synchronize"])
     answers |= dict.fromkeys(["get_rng_state", "set_rng_state"])
     patches = {f"torch.cuda.{name}": constant(value) for name, value in answers.items()} | {
+        "torch.accelerator.current_accelerator": constant(None),  # or a CUDA build asks the driver
         "torch.cuda.mem_get_info": lambda index: (free[index], free[index]),
         "accelerate.utils.modeling.get_torch_accelerator_backend": constant(("cuda", torch.cuda)),
         "transformers.modeling_utils.caching_allocator_warmup": constant(None),

@@ -160,15 +160,24 @@ def pickled(folder, content, **options):
     (folder / "model.safetensors").unlink()
 
 
-@pytest.mark.parametrize(("zipped", "memory"), [(True, None), (False, None), (True, "130KB")])
-def test_pickled_tensors_load(zipped, memory, folder, llama):
+@pytest.mark.parametrize("memory", [None, "130KB"])
+def test_pickled_tensors_load(memory, folder, llama):
     plain = stock(llama)
-    pickled(folder, plain.state_dict(), _use_new_zipfile_serialization=zipped)
+    pickled(folder, plain.state_dict())
     assert_states_of(plain, folder, max_memory=memory)
 
 
-def test_pickled_tensors_load_from_the_hub(folder, llama, monkeypatch):
+def test_the_oldest_format_is_refused_with_a_remedy_that_works(folder, llama):
+    import torch
 
+    plain, path = stock(llama), folder / "pytorch_model.bin"
+    pickled(folder, plain.state_dict(), _use_new_zipfile_serialization=False)
+    assert_refused(folder, "the format of torch 1.5")
+    torch.save(torch.load(path, weights_only=False), path)
+    assert_states_of(plain, folder)
+
+
+def test_pickled_tensors_load_from_the_hub(folder, llama, monkeypatch):
     plain, fetched = stock(llama), []
     pickled(folder, plain.state_dict())
     remote = (folder / "pytorch_model.bin").rename(folder.parent / "remote")

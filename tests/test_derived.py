@@ -68,7 +68,7 @@ def test_a_function_is_cached_under_all_that_it_reads(source, tested, states):
         "import os\ndef f(x): return {'v': int(os.getenv('VALUE_FOR_TEST'))}",
         "def f(x):\n  import os\n  return {'v': int(os.getenv('VALUE_FOR_TEST'))}",
         "lazy from os import getenv\ndef f(x): return {'v': int(getenv('VALUE_FOR_TEST'))}",
-        "lazy import not_installed\ndef f(x): return {'v': NOW or not_installed.value}",
+        "lazy import absent\ndef f(x): return {'v': NOW if len(x) else absent.value}",
         "class C:\n  def get(self, x): return {'v': self.k}\nc = C(); c.k = NOW; f = c.get",
         "get = {0: NOW}.get\ndef f(x): return {'v': get(0)}",
         "g = np.vectorize(lambda _: NOW)\ndef f(x): return {'v': g(0)}",

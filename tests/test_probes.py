@@ -32,7 +32,7 @@ def test_lbfgs_reaches_scikit_learns_optimum(states, optimizer, c):
     data = scale(states.astype(float)) if optimizer == "scaled_lbfgs" else states.astype(float)
     assert found.converged
     for fold, weights in enumerate(found.weights):
-        theirs = LogisticRegression(C=c, fit_intercept=False, tol=1e-9, max_iter=50000)
+        theirs = LogisticRegression(alpha=1 / c, fit_intercept=False, tol=1e-9, max_iter=50000)
         theirs.fit(data[fold != FOLDS], LABELS[fold != FOLDS])
         assert (unit(weights) * unit(theirs.coef_)).sum(axis=1).min() >= 0.999
         np.testing.assert_allclose(

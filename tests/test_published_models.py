@@ -118,6 +118,16 @@ def test_a_rate_limit_is_waited_out(revision, limited_hub):
     assert not limited_hub
 
 
+def test_weights_that_stay_limited_are_waited_for_once(limited_hub):
+    checkpoint = Checkpoint.named(f"a/b@{COMMIT}")
+    assert checkpoint.folder.name == COMMIT
+    limited_hub += [429] * 6
+    for _ in range(2):
+        with pytest.raises(RefuteError, match="keeps limiting requests"):
+            checkpoint.weights()
+    assert len(limited_hub) == 3
+
+
 def test_a_data_file_waits_out_a_rate_limit_too(limited_hub, settings):
     limited_hub += [429, 503]
     url, blob = (

@@ -64,7 +64,7 @@ class TypeAxis:
         means = self.along.mean(axis=1)
         shift = means[:, asks[0]].mean(axis=1) - means[:, asks[1]].mean(axis=1)
         error = means[:, rest].std(axis=1, ddof=1) * np.sqrt(1 / asks[0].sum() + 1 / asks[1].sum())
-        return Estimate.student(shift, error, rest.sum() - 1)
+        return Estimate.student(shift, error, int(rest.sum()) - 1)
 
 
 def last_words(sky: Sky) -> Array:

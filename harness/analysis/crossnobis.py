@@ -46,7 +46,7 @@ class Crossnobis:
 
     @property
     def distances(self) -> Array:
-        return np.sqrt(np.maximum(self.squared_distances, 0))
+        return np.sqrt(self.squared_distances.clip(min=0))
 
 
 def rdm_correlation(a: Array, b: Array) -> Array:

@@ -30,7 +30,7 @@ def fit_stock_lbfgs(
 
     def fit(fold: int) -> Any:
         trains = (folds != fold) & (labels >= 0)
-        solver = LogisticRegression(C=c, fit_intercept=False, max_iter=max_iter)
+        solver = LogisticRegression(alpha=1 / c, fit_intercept=False, max_iter=max_iter)
         return solver.fit(data[trains], labels[trains])
 
     solvers = map_on_one_thread_each(fit, range(folds.max() + 1))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers.cache_utils import CacheLayerMixin, DynamicLayer, LinearAttentionCacheLayerMixin
@@ -52,7 +52,7 @@ def _rows_of(held: Any, rows: torch.Tensor) -> Any:
         return {name: _rows_of(part, rows) for name, part in held.items()}
     if isinstance(held, CacheLayerMixin | LinearAttentionCacheLayerMixin):
         layer = _Fork(held) if type(held) in (DynamicLayer, _Fork) else deepcopy(held)
-        layer.reorder_cache(rows)
+        layer.reorder_cache(cast(torch.LongTensor, rows))
         return layer
     if type(held).__name__.endswith("Cache"):
         fork = copy(held)

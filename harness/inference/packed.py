@@ -164,6 +164,6 @@ class _Trunk:
             "input_ids": ids,
             "position_ids": queries,
             "attention_mask": tree_mask(self._model, visible, queries, keys),
-            "cache": caches.Prefix(self._cache, length),
+            "cache": caches.Prefix(self._cache, int(length)),
             "use_cache": False,
         }

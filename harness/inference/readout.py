@@ -35,8 +35,9 @@ def read(
 
 def probabilities(logs: torch.Tensor, candidates: CandidateTrie) -> torch.Tensor:
     """[runs, nodes, the tokens that matter] to [runs, candidates]."""
-    edges = logs[:, candidates.edge_nodes, candidates.wanted.searchsorted(candidates.edge_tokens)]
+    columns = candidates.wanted.searchsorted(candidates.edge_tokens)
+    edges = logs[:, torch.from_numpy(candidates.edge_nodes), torch.from_numpy(columns)]
     going_on = (logs.exp() * torch.from_numpy(candidates.goes_on)).sum(dim=-1)
     stops = torch.log1p(-going_on.clamp(max=1))
     terms = torch.cat([edges, stops, torch.zeros_like(stops[:, :1])], dim=1)
-    return terms[:, candidates.terms].sum(dim=-1).exp()
+    return terms[:, torch.from_numpy(candidates.terms)].sum(dim=-1).exp()

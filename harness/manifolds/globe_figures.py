@@ -74,7 +74,7 @@ def _hemisphere(
 ) -> Figure:
     circle = np.exp(1j * np.linspace(0, 2 * np.pi, 73))
     shown = true[:, 0] * pole >= 0
-    shown &= shown.cumsum() % -(-max(shown.sum(), 1) // _MOST_DRAWN) == 0
+    shown &= shown.cumsum() % -(-max(int(shown.sum()), 1) // _MOST_DRAWN) == 0
     start, end = _stereographic(true, pole), _stereographic(unit(decoded), pole)
     traces = [
         guide("equator", circle.real, circle.imag, hoverinfo="skip"),

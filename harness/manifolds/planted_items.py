@@ -78,7 +78,8 @@ class PlantedItems(Planted):
         """The axes of a linear read-out that is fitted to every item, and blind to the code."""
         centred = self._means - self._means.mean(axis=1, keepdims=True)
         rest = centred - centred @ np.linalg.pinv(axes) @ axes
-        return np.linalg.pinv(np.linalg.pinv(rest, rtol=1e-5) @ self.items.shape.coordinates)
+        read_out: Array = np.linalg.pinv(rest, rtol=1e-5) @ self.items.shape.coordinates
+        return np.linalg.pinv(read_out)
 
     def reading_cost(self, candidates: Sequence[str], after: str) -> int:
         return 1 + len(candidates)  # as for names of two tokens

@@ -143,9 +143,8 @@ class Steering:
         much as a token of the prompt, so these are the names of one token, and the shortest of
         each district that has none. Districts are cut by farthest-point sampling."""
         items, subject = np.array(list(self._answers)), self._subject
-        costs = np.array(
-            [subject.reading_cost([f" {self._answers[i]}"], self._prompts[0]) for i in items]
-        )
+        names = self._answers.values()
+        costs = np.array([subject.reading_cost([f" {name}"], self._prompts[0]) for name in names])
         places = self._places[items]
         distances = [np.linalg.norm(places - places[0], axis=1)]
         while len(distances) < _DISTRICTS:

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -62,10 +63,16 @@ class Checkpoint:
             if not self.source.is_dir():
                 raise RefuteError(f"There is no folder {self.source}. Check the value of --model.")
             return self.source
-        if self._failure:  # each claim asks, and one wait for the network is enough
+        with self._on_the_hub():
+            return fetch_metadata(self.source, self.requested, [model.repo for model in self.known])
+
+    @contextmanager
+    def _on_the_hub(self) -> Iterator[None]:
+        """A failure is kept: each claim asks, and one wait for the network is enough."""
+        if self._failure:
             raise self._failure
         try:
-            return fetch_metadata(self.source, self.requested, [model.repo for model in self.known])
+            yield
         except RefuteError as error:
             self._failure = error
             raise
@@ -181,10 +188,11 @@ class Checkpoint:
 
         names = first_saved(self.folder, entries, exists)
         if isinstance(self.source, str) and not (names and all(map(exists, names))):
-            served = list_files(self.source, self.folder.name)
-            names = first_saved(self.folder, entries, served.__contains__)
-            if names:
-                fetch_weights(self.source, self.folder.name, names)
+            with self._on_the_hub():
+                served = list_files(self.source, self.folder.name)
+                names = first_saved(self.folder, entries, served.__contains__)
+                if names:
+                    fetch_weights(self.source, self.folder.name, names)
         if missing := [name for name in names or entries[:1] if not exists(name)]:
             raise RefuteError(
                 f"{self.name} has no {missing[0]}. Copy or download it again, or write the model "

@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import is_zipfile
 
 from safetensors import safe_open
 lazy import torch
@@ -86,6 +87,12 @@ def list_tensors(name: str, path: Path) -> dict[str, Stored]:
 
 
 def _list_pickled(name: str, path: Path) -> dict[str, Stored]:
+    if not is_zipfile(path):
+        raise RefuteError(
+            f"{path.name} of {name} is damaged, or is in the format of torch 1.5 and earlier, "
+            "which cannot be read safely. If you trust it, torch.load() it with "
+            "weights_only=False, and torch.save() it again."
+        )
     refusal = RefuteError(
         f"{path.name} of {name} is not a plain dictionary of tensors, and other pickled objects "
         "can run code. If you trust it, load it yourself and call save_pretrained()."
