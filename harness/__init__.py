@@ -1,7 +1,7 @@
 """How claims are measured. It knows no paper and no pytest.
 
 These names are the public API, and docs/api.md describes them. The packs use nothing else.
-What needs torch is imported lazily, so that collection, `--help` and cached runs do without it.
+What needs torch is imported lazily, so that collection and `--help` do without it.
 """
 
 from refute.harness.analysis.crossnobis import Crossnobis, classical_mds, rdm_correlation
