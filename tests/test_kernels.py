@@ -100,8 +100,9 @@ def test_a_private_operator_that_fails_is_tried_once(fault, llama, monkeypatch):
 
     from refute.harness.backend import onednn
 
-    if not onednn.ONEDNN:
+    if not torch.backends.mkldnn.is_available():
         pytest.skip("needs oneDNN")
+    monkeypatch.setattr(onednn, "ONEDNN", True)
     expected, calls = harness.capture(harness.load_model(llama, CPU), TEXTS), []
     real = torch.ops.mkldnn._linear_pointwise
 

@@ -1,7 +1,8 @@
 """float32 matrix products on a CPU.
 
-torch sends them to MKL, which runs at under half speed on AMD processors. oneDNN, which torch
-also ships and already uses for bfloat16, does not. The precision is the same.
+torch sends them to MKL, which runs at under half speed on AMD processors with AVX-512. oneDNN, which
+torch also ships and already uses for bfloat16, does not. The precision is the same. Without
+AVX-512, MKL is the faster of the two.
 
 torch offers oneDNN only through a private operator. It is tried once, and if it is gone or gives
 another answer, the public `torch.nn.functional.linear` takes its place.
@@ -14,7 +15,7 @@ import torch
 lazy from transformers.pytorch_utils import Conv1D
 
 _HAS = torch.cpu.get_capabilities()
-ONEDNN = torch.backends.mkldnn.is_available() and _HAS.get("avx2", False)
+ONEDNN = torch.backends.mkldnn.is_available() and _HAS.get("avx512_f", False)
 MKL_IS_SLOW = ONEDNN and _HAS.get("sse4a", False)  # only AMD has SSE4a
 _SMALL = 2**22  # multiplications; below this, oneDNN's set-up costs more than it saves
 
