@@ -1,8 +1,8 @@
 """float32 matrix products on a CPU.
 
-torch sends them to MKL, which runs at under half speed on AMD processors with AVX-512. oneDNN, which
-torch also ships and already uses for bfloat16, does not. The precision is the same. Without
-AVX-512, MKL is the faster of the two.
+torch sends them to MKL, which runs at under half speed on AMD processors with AVX-512. oneDNN,
+which torch also ships and already uses for bfloat16, does not. The precision is the same.
+Without AVX-512, MKL is the faster of the two.
 
 torch offers oneDNN only through a private operator. It is tried once, and if it is gone or gives
 another answer, the public `torch.nn.functional.linear` takes its place.
